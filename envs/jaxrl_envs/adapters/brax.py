@@ -1,0 +1,58 @@
+"""brax: locomotion on the device, through MJX."""
+
+import contextlib
+import io
+import warnings
+from typing import Any
+
+import jax
+import numpy as np
+from gymnasium import spaces
+from jaxtyping import Array, PyTree
+
+from jaxrl_envs.device import JaxEnv, Step, TimeLimit
+from jaxrl_envs.errors import choose
+from jaxrl_envs.imports import import_extra
+
+# Importing MJX prints notes about Warp, a back end that is not used here.
+with contextlib.redirect_stdout(io.StringIO()):
+    envs = import_extra("brax.envs", extra="brax")
+
+_EPISODE_STEPS = 1000
+"""brax's own default limit."""
+
+
+class BraxEnv(JaxEnv):
+    """A bare brax environment. brax's auto-reset wrapper would replay one start for ever."""
+
+    def __init__(self, env: Any) -> None:
+        self.env = env
+        _, observation = jax.eval_shape(lambda: self.reset(jax.random.key(0), None))
+        boxes = jax.tree.map(lambda x: spaces.Box(-np.inf, np.inf, x.shape), observation)
+        self.observation_space = spaces.Dict(boxes) if isinstance(boxes, dict) else boxes
+        self.action_space = spaces.Box(-1.0, 1.0, (env.action_size,))
+
+    def reset(self, key: Array, data: PyTree) -> tuple[PyTree, PyTree]:
+        state = self.env.reset(key)
+        return state, state.obs
+
+    def step(self, key: Array, state: PyTree, action: Array, data: PyTree) -> Step:
+        state = self.env.step(state, action)
+        return state, state.obs, state.reward, state.done, False
+
+
+def names() -> list[str]:
+    return [name for name in envs._envs if name != "fast"]  # "fast" is brax's test stub.
+
+
+def make(name: str, arguments: dict[str, Any]) -> JaxEnv:
+    name = choose(name, names(), "brax environment")
+    arguments = {"backend": "mjx", **arguments}
+    limit = arguments.pop("max_episode_steps", _EPISODE_STEPS)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Brax System, piplines and environments")
+        return TimeLimit(BraxEnv(envs.get_environment(name, **arguments)), limit)
+
+
+def adapt(made: Any) -> JaxEnv | None:
+    return TimeLimit(BraxEnv(made), _EPISODE_STEPS) if isinstance(made, envs.Env) else None

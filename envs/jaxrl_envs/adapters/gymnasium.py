@@ -1,0 +1,103 @@
+"""Gymnasium: any `gymnasium.Env`, on the host."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import gymnasium
+import jax
+import numpy as np
+from gymnasium.envs.registration import load_env_creator
+from jaxtyping import PyTree
+
+from jaxrl_envs import spaces
+from jaxrl_envs.errors import UsageError, check_arguments, choose, positive_integer
+from jaxrl_envs.host import HostEnv
+from jaxrl_envs.imports import import_user_module
+from jaxrl_envs.spaces import ACTION_MASK
+
+
+class GymnasiumEnv(HostEnv):
+    """The environments that `factory` builds. `probe` is one of them, and is closed here.
+
+    If they report `info["action_mask"]`, the mask becomes part of the observation.
+    """
+
+    def __init__(
+        self, name: str, factory: Callable[[], gymnasium.Env], probe: gymnasium.Env
+    ) -> None:
+        self.name, self.factory = name, factory
+        space, self.action_space = probe.observation_space, probe.action_space
+        with probe:
+            observation, info = probe.reset(seed=0)
+        spaces.conform(space, observation, np)
+        self._is_dict = isinstance(space, spaces.Dict)
+        parts = dict(space.spaces) if isinstance(space, spaces.Dict) else {"observation": space}
+        self._mask_in_info = ACTION_MASK in info and ACTION_MASK not in parts
+        if self._mask_in_info:
+            mask = spaces.MultiBinary(np.hstack(info[ACTION_MASK]).size)
+            space = spaces.Dict({**parts, ACTION_MASK: mask})
+        self.observation_space = space
+
+    def open(self, seeds: list[int]) -> "_Simulators":
+        return _Simulators(self, seeds)
+
+    def observe(self, observation: Any, info: dict[str, Any]) -> PyTree[np.ndarray]:
+        """A copy of one observation that fits `observation_space`."""
+        if self._mask_in_info:
+            parts = observation if self._is_dict else {"observation": observation}
+            observation = {**parts, ACTION_MASK: np.hstack(info[ACTION_MASK])}
+        return spaces.conform(self.observation_space, observation, np)
+
+
+class _Simulators:
+    def __init__(self, env: GymnasiumEnv, seeds: list[int]) -> None:
+        self.env = env
+        self.instances = [env.factory() for _ in seeds]
+        if len({id(instance.unwrapped) for instance in self.instances}) < len(seeds):
+            raise UsageError(f"{env.name} must build a new environment on every call")
+        self.unused_seeds = dict(enumerate(seeds))
+
+    def reset(self, indices: np.ndarray) -> PyTree[np.ndarray]:
+        starts = (self.instances[i].reset(seed=self.unused_seeds.pop(i, None)) for i in indices)
+        return _stack([self.env.observe(*start) for start in starts])
+
+    def step(self, actions: np.ndarray) -> tuple[PyTree[np.ndarray], Any, Any, Any]:
+        actions = actions.astype(self.env.action_space.dtype)
+        steps = (env.step(action) for env, action in zip(self.instances, actions, strict=True))
+        observations, rewards, terminated, truncated, infos = zip(*steps, strict=True)
+        observation = _stack(list(map(self.env.observe, observations, infos)))
+        return observation, rewards, terminated, truncated
+
+    def close(self) -> None:
+        for instance in self.instances:
+            instance.close()
+
+
+def _stack(observations: list[PyTree]) -> PyTree[np.ndarray]:
+    return jax.tree.map(lambda *arrays: np.array(arrays), *observations)
+
+
+def names() -> list[str]:
+    return list(gymnasium.registry)
+
+
+def make(name: str, arguments: dict[str, Any]) -> GymnasiumEnv:
+    """`name` may start with `my_module:`, a module that registers the environment."""
+    module, _, name = name.rpartition(":")
+    if module:
+        import_user_module(module)
+    name = choose(name, names(), "Gymnasium environment")
+    spec, own = gymnasium.spec(name), dict(arguments)
+    if (limit := own.pop("max_episode_steps", None)) is not None:
+        limit = positive_integer(limit, "max_episode_steps")
+    factory = partial(gymnasium.make, name, max_episode_steps=limit, **own)
+    try:
+        entry = spec.entry_point
+        if creator := load_env_creator(entry) if isinstance(entry, str) else entry:
+            check_arguments(creator, spec.kwargs | own, name)
+        return GymnasiumEnv(f"gymnasium/{name}", factory, factory())
+    except (gymnasium.error.DependencyNotInstalled, ImportError) as error:
+        if module:
+            raise
+        raise UsageError(f"gymnasium/{name}: {error}") from None

@@ -1,0 +1,84 @@
+"""gymnax: small tasks on the device."""
+
+import dataclasses
+import inspect
+from typing import Any
+
+import gymnax
+import jax
+import numpy as np
+from gymnasium import spaces
+from gymnax.environments import spaces as gymnax_spaces
+from gymnax.environments.environment import Environment
+from jaxtyping import Array, PyTree
+
+from jaxrl_envs.device import JaxEnv, Step
+from jaxrl_envs.errors import UsageError, choose, positive_integer, unknown
+
+
+class GymnaxEnv(JaxEnv):
+    """A gymnax environment with fixed parameters, without its own auto-reset."""
+
+    def __init__(self, env: Environment, params: Any) -> None:
+        self.env, self.params = env, params
+        self.action_space = _convert(env.action_space(params))
+        self.observation_space = _convert(env.observation_space(params))
+        if isinstance(self.observation_space, spaces.Box):
+            # Some declare another shape or dtype than they return.
+            _, real = jax.eval_shape(lambda: self.reset(jax.random.key(0), None))
+            declared = self.observation_space
+            if (real.shape, real.dtype) != (declared.shape, declared.dtype):
+                self.observation_space = spaces.Box(-np.inf, np.inf, real.shape)
+
+    def reset(self, key: Array, data: PyTree) -> tuple[PyTree, PyTree]:
+        observation, state = self.env.reset_env(key, self.params)
+        return state, observation
+
+    def step(self, key: Array, state: PyTree, action: Array, data: PyTree) -> Step:
+        observation, state, reward, ended, _ = self.env.step_env(key, state, action, self.params)
+        return state, observation, reward, ended, self.env.is_truncated(state, self.params)
+
+
+def names() -> list[str]:
+    return list(gymnax.registered_envs)
+
+
+def make(name: str, arguments: dict[str, Any]) -> GymnaxEnv:
+    """`arguments` go to the environment's constructor or to its `EnvParams`, by name."""
+    name = choose(name, names(), "gymnax environment")
+    arguments = dict(arguments)
+    if "max_episode_steps" in arguments:
+        limit = arguments.pop("max_episode_steps")
+        arguments["max_steps_in_episode"] = positive_integer(limit, "max_episode_steps")
+    env, params = gymnax.make(name)
+    constructor = inspect.signature(type(env)).parameters
+    if options := {key: arguments.pop(key) for key in constructor if key in arguments}:
+        env, params = gymnax.make(name, **options)
+    defaults = {field.name: getattr(params, field.name) for field in dataclasses.fields(params)}
+    for key, value in arguments.items():
+        if key not in defaults:
+            raise unknown(key, [*defaults, *constructor], f"{name} argument")
+        if isinstance(defaults[key], int | float) and isinstance(value, str | list | dict | None):
+            raise UsageError(f"{name} argument {key} must be a number, not {value!r}")
+    return GymnaxEnv(env, dataclasses.replace(params, **arguments))
+
+
+def adapt(made: Any) -> GymnaxEnv | None:
+    """Adapts an environment, or the pair that `gymnax.make` returns."""
+    match made:
+        case Environment():
+            return GymnaxEnv(made, made.default_params)
+        case (Environment() as env, params):
+            return GymnaxEnv(env, params)
+    return None
+
+
+def _convert(space: Any) -> spaces.Space:
+    if isinstance(space, gymnax_spaces.Discrete):
+        return spaces.Discrete(int(space.n))
+    if isinstance(space, gymnax_spaces.Dict):
+        return spaces.Dict({key: _convert(part) for key, part in space.spaces.items()})
+    if isinstance(space, gymnax_spaces.Tuple):
+        return spaces.Tuple([_convert(part) for part in space.spaces])
+    low, high = (np.full(space.shape, x, np.float32) for x in (space.low, space.high))
+    return spaces.Box(low, high)

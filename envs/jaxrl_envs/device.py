@@ -1,0 +1,145 @@
+"""Environments written in JAX for one instance, and their vectorisation."""
+
+import abc
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+from jaxtyping import Array, Float, Key, PyTree
+
+from jaxrl_envs import episodes, spaces
+from jaxrl_envs.errors import UsageError, positive_integer
+from jaxrl_envs.protocol import Env, TimeStep, VectorEnv
+
+Step = tuple[PyTree, PyTree, ArrayLike, ArrayLike, ArrayLike]
+"""`(state, observation, reward, terminated, truncated)`."""
+
+_PREDRAW_BYTES = 256
+"""Starts up to this size are drawn for every step of a rollout at once, used or not."""
+
+
+class JaxEnv(Env):
+    """One instance of a world: two spaces, and pure functions over an explicit state.
+
+    It neither batches nor resets itself. `data` is what `make_data` returned.
+    """
+
+    @abc.abstractmethod
+    def reset(self, key: Key[Array, ""], data: PyTree) -> tuple[PyTree, PyTree]:
+        """Returns the `(state, observation)` of a new episode."""
+
+    @abc.abstractmethod
+    def step(self, key: Key[Array, ""], state: PyTree, action: Array, data: PyTree) -> Step:
+        """Returns `(state, observation, reward, terminated, truncated)`."""
+
+    def vectorize(self) -> VectorEnv:
+        return _vectorize(self)
+
+
+class TimeLimit(JaxEnv):
+    """Truncates the episodes of `env` after `max_episode_steps` steps."""
+
+    def __init__(self, env: JaxEnv, max_episode_steps: int) -> None:
+        self.env = env
+        self.max_episode_steps = positive_integer(max_episode_steps, "max_episode_steps")
+        self.observation_space, self.action_space = env.observation_space, env.action_space
+
+    def reset(self, key: Key[Array, ""], data: PyTree) -> tuple[PyTree, PyTree]:
+        state, observation = self.env.reset(key, data)
+        return (state, 0), observation
+
+    def step(self, key: Key[Array, ""], state: PyTree, action: Array, data: PyTree) -> Step:
+        inner, time = state
+        inner, observation, reward, terminated, truncated = self.env.step(key, inner, action, data)
+        truncated = jnp.logical_or(truncated, time + 1 >= self.max_episode_steps)
+        return (inner, time + 1), observation, reward, terminated, truncated
+
+    def make_data(self, key: Key[Array, ""]) -> PyTree:
+        return self.env.make_data(key)
+
+    def refresh(self, key: Key[Array, ""], progress: Float[Array, ""], data: PyTree) -> PyTree:
+        return self.env.refresh(key, progress, data)
+
+
+class _State(NamedTuple):
+    world: PyTree
+    score: episodes.Score
+
+
+class _Luck(NamedTuple):
+    step_key: Array
+    reset_key: Array
+    start: PyTree
+    """The `(state, observation)` that `reset_key` gives, or None if it is too large to keep."""
+
+
+def _vectorize(env: JaxEnv) -> VectorEnv:
+    def reset_one(key: Array, data: PyTree) -> tuple[PyTree, PyTree]:
+        world, observation = env.reset(key, data)
+        # Python numbers are weakly typed, and would make the second step compile again.
+        world = jax.tree.map(lambda x: jnp.asarray(x, jnp.asarray(x).dtype), world)
+        return world, spaces.conform(env.observation_space, observation)
+
+    def step_one(key: Array, world: PyTree, action: Array, data: PyTree) -> tuple[Any, ...]:
+        stepped, observation, reward, terminated, truncated = env.step(key, world, action, data)
+        return (
+            _like(world, stepped),
+            spaces.conform(env.observation_space, observation),
+            jnp.asarray(reward, jnp.float32).reshape(()),
+            jnp.asarray(terminated, bool).reshape(()),
+            jnp.asarray(truncated, bool).reshape(()),
+        )
+
+    reset_all = jax.jit(jax.vmap(reset_one, (0, None)))
+    step_all = jax.vmap(step_one, (0, 0, 0, None))
+
+    def reset(keys: Array, data: PyTree) -> tuple[_State, PyTree]:
+        world, observation = reset_all(keys, data)
+        return _State(world, episodes.Score.zeros(len(keys))), episodes.scrub(observation)
+
+    def draw(keys: Array, data: PyTree) -> _Luck:
+        step_keys, reset_keys = jax.vmap(jax.vmap(jax.random.split, 0, 1), 0, 1)(keys)
+        starts = jax.tree.leaves(reset_all.eval_shape(keys[0], data))
+        small = sum(x.size * x.dtype.itemsize for x in starts) <= _PREDRAW_BYTES * keys.shape[1]
+        start = jax.vmap(reset_all, (0, None))(reset_keys, data) if small else None
+        return _Luck(step_keys, reset_keys, start)
+
+    def step(state: _State, action: Array, luck: _Luck, data: PyTree) -> tuple[_State, TimeStep]:
+        world, final, reward, terminated, truncated = step_all(
+            luck.step_key, state.world, action, data
+        )
+        diverged = episodes.blown_up(final, reward)
+        done = terminated | truncated | diverged
+        if luck.start is not None:
+            world, observation = episodes.select(done, luck.start, (world, final))
+        else:
+            world, observation = jax.lax.cond(
+                done.any(),
+                lambda now: episodes.select(done, reset_all(luck.reset_key, data), now),
+                lambda now: now,
+                (world, final),
+            )
+        score, timestep = episodes.record(
+            state.score, observation, final, reward, terminated, truncated, diverged
+        )
+        return _State(world, score), timestep
+
+    return VectorEnv(reset, draw, step, close=lambda state: None)
+
+
+def _like(before: PyTree, after: PyTree) -> PyTree:
+    """The state `after` a step, in the dtypes that it had `before`."""
+
+    def cast(path: Any, old: Array, new: ArrayLike) -> Array:
+        new = jnp.asarray(new)
+        if new.dtype == old.dtype and new.shape == old.shape:
+            return jnp.asarray(new, old.dtype)
+        if new.shape != old.shape or not jnp.can_cast(new.dtype, old.dtype, "same_kind"):
+            raise UsageError(
+                f"the environment's state{jax.tree_util.keystr(path)} is {old.dtype}{old.shape} "
+                f"after reset but {new.dtype}{new.shape} after step; they must agree"
+            )
+        return new.astype(old.dtype)
+
+    return jax.tree.map_with_path(cast, before, after)

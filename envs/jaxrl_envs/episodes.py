@@ -1,0 +1,75 @@
+"""Bookkeeping that device and host environments share: scores and blow-ups."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int, PyTree
+
+from jaxrl_envs.protocol import TimeStep
+
+LIMIT = 1e15
+"""Larger values count as a blow-up: sums of their squares would overflow float32."""
+
+
+class Score(NamedTuple):
+    """The running episode of each environment."""
+
+    total: Float[Array, " N"]
+    length: Int[Array, " N"]
+
+    @classmethod
+    def zeros(cls, num_envs: int) -> "Score":
+        return cls(jnp.zeros(num_envs, jnp.float32), jnp.zeros(num_envs, jnp.int32))
+
+
+def blown_up(observation: PyTree, reward: Float[Array, " N"]) -> Bool[Array, " N"]:
+    """Which environments returned NaN, infinity or more than `LIMIT`. Takes NumPy arrays too."""
+    sound = abs(reward) < LIMIT
+    for x in jax.tree.leaves(observation):
+        if jnp.issubdtype(x.dtype, jnp.floating):
+            sound &= (abs(x.astype("float32")) < LIMIT).all(axis=tuple(range(1, x.ndim)))
+    return ~sound
+
+
+def scrub(tree: PyTree[Array]) -> PyTree[Array]:
+    """Replaces blown-up values with zeros."""
+
+    def clean(x: Array) -> Array:
+        if not jnp.issubdtype(x.dtype, jnp.floating):
+            return x
+        return jnp.where(abs(x.astype(jnp.float32)) < LIMIT, x, 0)
+
+    return jax.tree.map(clean, tree)
+
+
+def select(mask: Bool[Array, " N"], if_true: PyTree, if_false: PyTree) -> PyTree:
+    """`jnp.where` over the leading axis of every leaf."""
+    return jax.tree.map(
+        lambda x, y: jnp.where(jnp.expand_dims(mask, range(1, x.ndim)), x, y), if_true, if_false
+    )
+
+
+def record(
+    score: Score,
+    observation: PyTree[Array],
+    final_observation: PyTree[Array],
+    reward: Float[Array, " N"],
+    terminated: Bool[Array, " N"],
+    truncated: Bool[Array, " N"],
+    diverged: Bool[Array, " N"],
+) -> tuple[Score, TimeStep]:
+    """Scores a raw step and makes it safe to learn from."""
+    reward = jnp.where(diverged, 0, reward)
+    timestep = TimeStep(
+        observation=scrub(observation),
+        final_observation=scrub(final_observation),
+        reward=reward,
+        terminated=terminated | diverged,
+        truncated=truncated,
+        diverged=diverged,
+        episode_return=score.total + reward,
+        episode_length=score.length + 1,
+    )
+    running = Score(timestep.episode_return, timestep.episode_length)
+    return select(timestep.done, Score.zeros(len(reward)), running), timestep

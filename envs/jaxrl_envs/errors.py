@@ -1,0 +1,52 @@
+"""The error for bad input, and look-ups that raise it with the nearest match."""
+
+import difflib
+import inspect
+from collections.abc import Callable, Iterable
+from typing import Any
+
+
+class UsageError(ValueError):
+    """A fault that its one-line message explains in full, with no need of a traceback."""
+
+
+def choose(name: str, options: Iterable[str], kind: str) -> str:
+    """Returns the option that `name` spells, in any letter case."""
+    options = list(options)
+    if name in options:
+        return name
+    folded = {option.casefold(): option for option in options}
+    if name.casefold() in folded:
+        return folded[name.casefold()]
+    raise unknown(name, options, kind)
+
+
+def unknown(name: str, options: Iterable[str], kind: str) -> UsageError:
+    """The error for a `name` that is not among `options`."""
+    folded = {option.casefold(): option for option in options}
+    few = len(folded) <= 8
+    if nearest := difflib.get_close_matches(name.casefold(), folded, 1, 0.6 if few else 0.0):
+        hint = f"did you mean {folded[nearest[0]]!r}?"
+    else:
+        hint = f"choose from {', '.join(folded.values())}" if folded else "there are none"
+    return UsageError(f"unknown {kind} {name!r}; {hint}")
+
+
+def check_arguments(function: Callable[..., Any], arguments: dict[str, Any], name: str) -> None:
+    """Refuses keyword `arguments` that `function` cannot be called with."""
+    signature = inspect.signature(function)
+    if not any(p.kind is p.VAR_KEYWORD for p in signature.parameters.values()):
+        for argument in arguments:
+            if argument not in signature.parameters:
+                raise unknown(argument, signature.parameters, f"{name} argument")
+    try:
+        signature.bind(**arguments)
+    except TypeError as error:
+        raise UsageError(f"{name}: {error}") from None
+
+
+def positive_integer(value: Any, name: str) -> int:
+    """`value` as an int that is positive and fits int32."""
+    if not isinstance(value, int | float) or not 1 <= value < 2**31 or value != int(value):
+        raise UsageError(f"{name} must be a whole number from 1 to {2**31 - 1}, not {value!r}")
+    return int(value)

@@ -1,0 +1,63 @@
+"""The one form in which agents see every environment: a batch that resets itself."""
+
+import abc
+from collections.abc import Callable
+from typing import NamedTuple
+
+from gymnasium.spaces import Space
+from jaxtyping import Array, Bool, Float, Int, Key, PyTree
+
+
+class TimeStep(NamedTuple):
+    """What one step did to each of N environments. Every float in it is finite."""
+
+    observation: PyTree[Array]
+    """The policy's next input: the first of a new episode, where one ended."""
+    final_observation: PyTree[Array]
+    """What the action led to, before any reset."""
+    reward: Float[Array, " N"]
+    terminated: Bool[Array, " N"]
+    truncated: Bool[Array, " N"]
+    diverged: Bool[Array, " N"]
+    """The simulation blew up. The step is marked terminated, and nothing in it is real."""
+    episode_return: Float[Array, " N"]
+    """The environment's own rewards, summed from the episode's start through this step."""
+    episode_length: Int[Array, " N"]
+
+    @property
+    def done(self) -> Bool[Array, " N"]:
+        return self.terminated | self.truncated
+
+
+class VectorEnv(NamedTuple):
+    """N environments as functions of an explicit state. N is the number of keys given."""
+
+    reset: Callable[[Key[Array, " N"], PyTree], tuple[PyTree, PyTree[Array]]]
+    """`(keys, data) -> (state, observation)`."""
+    draw: Callable[[Key[Array, "T N"], PyTree], PyTree]
+    """`(keys, data) -> luck`: the random part of T steps, drawn outside the step loop."""
+    step: Callable[[PyTree, Array, PyTree, PyTree], tuple[PyTree, TimeStep]]
+    """`(state, action, luck[t], data) -> (state, timestep)`."""
+    close: Callable[[PyTree], None]
+    """`(state) -> None`: frees the simulators behind a state, if there are any."""
+
+
+class Env(abc.ABC):
+    """Anything that agents can train on. To write your own, subclass `JaxEnv`."""
+
+    observation_space: Space
+    action_space: Space
+    on_host: bool = False
+    """Whether the simulator runs outside JAX, behind callbacks."""
+
+    @abc.abstractmethod
+    def vectorize(self) -> VectorEnv:
+        """The batched, self-resetting form."""
+
+    def make_data(self, key: Key[Array, ""]) -> PyTree:
+        """Arrays that all instances share, such as a pool of levels. They are stored once."""
+        return None
+
+    def refresh(self, key: Key[Array, ""], progress: Float[Array, ""], data: PyTree) -> PyTree:
+        """Renews `data` before each iteration. `progress` runs from 0 to 1; evaluation uses 1."""
+        return data

@@ -1,0 +1,78 @@
+"""From an id or a factory to an environment. A suite is imported when it is first named."""
+
+import importlib
+import sys
+from collections.abc import Callable
+from functools import partial
+from types import ModuleType
+from typing import Any
+
+import gymnasium
+
+from jaxrl_envs import spaces
+from jaxrl_envs.errors import UsageError, check_arguments, choose
+from jaxrl_envs.imports import import_factory
+from jaxrl_envs.protocol import Env
+
+SUITES = ("gymnax", "gymnasium", "brax", "envpool")
+"""Each has a module in `adapters` with `names()` and `make(name, arguments)`."""
+
+_BARE_NAME_SUITES = ("gymnax", "gymnasium")
+
+
+def make_env(env: str | Callable[..., Any], /, **arguments: Any) -> Env:
+    """Builds an environment, passing it the keyword `arguments`.
+
+    `env` is one of:
+
+    - `"gymnax/CartPole-v1"` or `"brax/ant"`, which run on the device;
+    - `"gymnasium/LunarLander-v3"` or `"envpool/Pong-v5"`, which run on the host;
+    - a bare name such as `"CartPole-v1"`: gymnax's, else Gymnasium's;
+    - a function, or `"my_module:function"`, that returns a `JaxEnv` or an environment of
+      Gymnasium, gymnax or brax.
+    """
+    made = _from_id(env, arguments) if isinstance(env, str) else _from_factory(env, arguments)
+    for name in ("observation_space", "action_space"):
+        if not isinstance(getattr(made, name, None), spaces.Space):
+            raise UsageError(f"{type(made).__name__}.{name} must be a gymnasium.spaces.Space")
+    return made
+
+
+def adapter(suite: str) -> ModuleType:
+    """The adapter module of `suite`."""
+    return importlib.import_module(f"jaxrl_envs.adapters.{suite}")
+
+
+def _from_id(env_id: str, arguments: dict[str, Any]) -> Env:
+    prefix, slash, name = env_id.partition("/")
+    if slash and prefix.lower() in SUITES:
+        return adapter(prefix.lower()).make(name, arguments)
+    if ":" in env_id:
+        return _from_factory(import_factory(env_id), arguments)
+    suites = {n: suite for suite in reversed(_BARE_NAME_SUITES) for n in adapter(suite).names()}
+    if slash and env_id not in suites:  # Gymnasium's ids may have a namespace.
+        choose(prefix, SUITES, "environment suite")
+    name = choose(env_id, suites, "environment")
+    return adapter(suites[name]).make(name, arguments)
+
+
+def _from_factory(factory: Callable[..., Any], arguments: dict[str, Any]) -> Env:
+    if not callable(factory):
+        raise UsageError(
+            f"make_env takes an id or a function that builds the environment, "
+            f"not a {type(factory).__name__}"
+        )
+    name = getattr(factory, "__name__", type(factory).__name__)
+    check_arguments(factory, arguments, name)
+    made = factory(**arguments)
+    if isinstance(made, Env):
+        return made
+    if isinstance(made, gymnasium.Env):
+        return adapter("gymnasium").GymnasiumEnv(name, partial(factory, **arguments), made)
+    for suite in ("gymnax", "brax"):
+        if suite in sys.modules and (adapted := adapter(suite).adapt(made)):
+            return adapted
+    raise UsageError(
+        f"{name} returned a {type(made).__name__}, not a jaxrl_envs.JaxEnv "
+        "or an environment of Gymnasium, gymnax or brax"
+    )

@@ -1,0 +1,87 @@
+"""Gymnasium's spaces, read as descriptions of JAX pytrees.
+
+A `Dict` is a dict, a `Tuple` is a tuple, and every other space is one array.
+"""
+
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Space, Tuple
+from jaxtyping import Array, PyTree
+
+from jaxrl_envs.errors import UsageError
+
+ACTION_MASK = "action_mask"
+"""The entry of a `Dict` observation that marks the legal discrete actions."""
+
+ArraySpace = Box | Discrete | MultiBinary | MultiDiscrete
+
+
+def map_space(function: Callable[..., Any], space: Space, *values: PyTree) -> PyTree:
+    """Calls `function(array_space, *arrays)` at each array of `space`."""
+    if isinstance(space, Dict):
+        for value in values:
+            if not hasattr(value, "keys") or set(value.keys()) != set(space.keys()):
+                found = sorted(value.keys()) if hasattr(value, "keys") else type(value).__name__
+                raise UsageError(f"expected a value of {describe(space)}, but got {found}")
+        return {k: map_space(function, space[k], *(v[k] for v in values)) for k in sorted(space)}
+    if isinstance(space, Tuple):
+        return tuple(map_space(function, *parts) for parts in zip(space, *values, strict=True))
+    if isinstance(space, ArraySpace):
+        return function(space, *values)
+    raise UsageError(f"the space {type(space).__name__} has no fixed shape and is not supported")
+
+
+def dtype_of(space: ArraySpace) -> np.dtype:
+    """The dtype of the space's values on the device: at most 32 bits."""
+    return jax.dtypes.canonicalize_dtype(space.dtype)
+
+
+def zeros(space: Space, *batch: int) -> PyTree[Array]:
+    """A placeholder for values of `space` with leading axes `batch`."""
+    return map_space(lambda s: jnp.zeros((*batch, *s.shape), dtype_of(s)), space)
+
+
+def conform(space: Space, observation: PyTree, xp: ModuleType = jnp) -> PyTree[Array]:
+    """One observation as arrays of `xp` with the declared dtypes; refuses other shapes."""
+
+    def cast(space: ArraySpace, value: Any) -> Array:
+        value = xp.array(value, dtype_of(space))
+        if value.shape != space.shape:
+            raise UsageError(
+                f"the environment returned an observation of shape {value.shape}, "
+                f"but its observation_space says {space.shape}"
+            )
+        return value
+
+    return map_space(cast, space, observation)
+
+
+def describe(space: Space, *, bounds: bool = False) -> str:
+    """One line that tells spaces apart by structure and shape, and by `bounds` if asked."""
+    if isinstance(space, Dict):
+        parts = (f"{key}={describe(space[key], bounds=bounds)}" for key in sorted(space))
+        return f"Dict({', '.join(parts)})"
+    if isinstance(space, Tuple):
+        return f"Tuple({', '.join(describe(part, bounds=bounds) for part in space)})"
+    if isinstance(space, Box):
+        parts = [str(space.shape)]
+        if space.dtype == np.uint8:
+            parts.append("uint8")
+        if bounds:
+            parts += [f"low={_numbers(space.low)}", f"high={_numbers(space.high)}"]
+        return f"Box({', '.join(parts)})"
+    if isinstance(space, Discrete | MultiDiscrete):
+        sizes = space.n if isinstance(space, Discrete) else space.nvec
+        start = f", start={space.start.tolist()}" if space.start.any() else ""
+        return f"{type(space).__name__}({sizes.tolist()}{start})"
+    return " ".join(repr(space).split())
+
+
+def _numbers(values: np.ndarray) -> str:
+    texts = [f"{value:g}" for value in values.flat]
+    return texts[0] if len(set(texts)) == 1 else f"[{', '.join(texts)}]"

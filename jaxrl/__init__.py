@@ -1,0 +1,22 @@
+"""Reinforcement learning as pure JAX functions."""
+
+from jaxrl.agent import Agent
+from jaxrl.agents.ppo import ppo
+from jaxrl.agents.ppo_config import PPOConfig
+from jaxrl.evaluation import evaluate
+from jaxrl.policy import Policy
+from jaxrl.returns import gae
+from jaxrl.training import train
+from jaxrl_envs import UsageError, make_env
+
+__all__ = [
+    "Agent",
+    "PPOConfig",
+    "Policy",
+    "UsageError",
+    "evaluate",
+    "gae",
+    "make_env",
+    "ppo",
+    "train",
+]

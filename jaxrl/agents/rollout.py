@@ -1,0 +1,120 @@
+"""On-policy experience: playing, and valuing what was played."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Key, PyTree
+
+from jaxrl.actors import Actors, draw_luck
+from jaxrl.agents.model import Model, Weights
+from jaxrl.networks.cores import Memory
+from jaxrl_envs.protocol import TimeStep, VectorEnv
+
+_VALUE_BATCH = 4096
+"""The most observations that the critic sees at once, which bounds its memory."""
+
+
+class Rollout(NamedTuple):
+    """T steps of N environments, time first."""
+
+    observation: PyTree[Array]
+    start: Bool[Array, "T N"]
+    sample: Array
+    log_prob: Float[Array, "T N"]
+    value: Float[Array, "T N"]
+    next_value: Float[Array, "T N"]
+    """Of the observation that the step led to. Meaningless where it terminated."""
+    timestep: TimeStep
+    memory: Memory
+    """The memory before each window of steps: [T / window, N, ...]."""
+
+
+def collect(
+    model: Model,
+    weights: Weights,
+    envs: VectorEnv,
+    actors: Actors,
+    data: PyTree,
+    keys: Key[Array, " N"],
+    num_steps: int,
+    window: int,
+) -> tuple[Actors, Rollout]:
+    """Plays `num_steps` steps.
+
+    The step loop is serial, so all that can be done in bulk stays out of it: random numbers
+    come before it, and log-probabilities and a memoryless critic after.
+    """
+    noise_keys, luck_keys = jax.vmap(jax.random.split, 0, 1)(keys)
+    noise = jax.vmap(lambda key: model.actions.noise(key, num_steps), 0, 1)(noise_keys)
+    luck = draw_luck(envs, luck_keys, num_steps, data)
+    is_last = jnp.arange(num_steps) == num_steps - 1
+    recurrent = bool(jax.tree.leaves(actors.memory))
+
+    def value_of(observation: PyTree, memory: Memory) -> Array:
+        continuing = jnp.zeros(len(jax.tree.leaves(observation)[0]), bool)
+        return model.step(weights, memory, observation, continuing)[2]
+
+    def step(actors: Actors, inputs: tuple[Array, PyTree, Array]) -> tuple[Actors, Any]:
+        noise, luck, is_last = inputs
+        observation, start = actors.observation, actors.start
+        memory, distribution, value = model.step(weights, actors.memory, observation, start)
+        sample = distribution.sample(noise)
+        actors, timestep = actors.step(envs, model.actions.to_action(sample), memory, luck, data)
+        values = None
+        if recurrent:  # The critic needs this step's memory, which is not kept.
+            final_value = jax.lax.cond(
+                is_last | timestep.truncated.any(),
+                lambda: value_of(timestep.final_observation, memory),
+                lambda: jnp.zeros_like(value),
+            )
+            values = value, final_value
+        return actors, (observation, start, distribution, sample, timestep, values)
+
+    def play_window(actors: Actors, inputs: PyTree) -> tuple[Actors, Any]:
+        after, steps = jax.lax.scan(step, actors, inputs)
+        return after, (actors.memory, steps)
+
+    length = window if recurrent else num_steps
+    inputs = jax.tree.map(
+        lambda x: x.reshape(num_steps // length, length, *x.shape[1:]), (noise, luck, is_last)
+    )
+    actors, (memory, steps) = jax.lax.scan(play_window, actors, inputs)
+    steps = jax.tree.map(lambda x: x.reshape(num_steps, *x.shape[2:]), steps)
+    observation, start, distribution, sample, timestep, values = steps
+
+    # Elsewhere a step leads to the next step's observation, whose value is known.
+    cut = timestep.truncated | is_last[:, None]
+    if recurrent:
+        value, final_value = values
+    else:
+        value = _everywhere(lambda x: value_of(x, memory), observation)
+        final_value = _only_where(cut, lambda x: value_of(x, memory), timestep.final_observation)
+    next_value = jnp.where(cut, final_value, jnp.roll(value, -1, axis=0))
+    log_prob = distribution.log_prob(sample)
+    return actors, Rollout(observation, start, sample, log_prob, value, next_value, timestep, memory)
+
+
+def _everywhere(value_of: Any, observations: PyTree[Array]) -> Float[Array, "T N"]:
+    """The values of all `observations`, several time steps at once."""
+    steps, envs = jax.tree.leaves(observations)[0].shape[:2]
+    together = max(k for k in range(1, max(_VALUE_BATCH // envs, 1) + 1) if steps % k == 0)
+    batches = jax.tree.map(lambda x: x.reshape(-1, together * envs, *x.shape[2:]), observations)
+    return jax.lax.map(value_of, batches).reshape(steps, envs)
+
+
+def _only_where(
+    wanted: Bool[Array, "T N"], value_of: Any, observations: PyTree[Array]
+) -> Float[Array, "T N"]:
+    """The values of a few `observations`: each pass takes the first left in each environment."""
+    steps, envs = (jnp.arange(n) for n in wanted.shape)
+
+    def take_first(loop: tuple[Array, Array]) -> tuple[Array, Array]:
+        wanted, values = loop
+        first = wanted.argmax(axis=0)
+        found = value_of(jax.tree.map(lambda x: x[first, envs], observations))
+        taken = wanted & (steps[:, None] == first)
+        return wanted & ~taken, jnp.where(taken, found, values)
+
+    loop = wanted, jnp.zeros(wanted.shape, jnp.float32)
+    return jax.lax.while_loop(lambda loop: loop[0].any(), take_first, loop)[1]

@@ -1,0 +1,187 @@
+"""Action distributions whose noise is drawn apart from their parameters.
+
+A rollout can then draw all its noise before the step loop. A *sample* is a flat vector of
+indices or of unbounded floats; `ActionModel.to_action` turns it into what the environment takes.
+"""
+
+import dataclasses
+import math
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int, Key
+
+from jaxrl_envs import UsageError, spaces
+
+_ILLEGAL = -1e9
+"""The logit of a masked action. It is finite, so that 0 * log(0) cannot give NaN."""
+
+_UNBOUNDED = 1e6
+"""Box bounds beyond this are read as "no bound" rather than as the actions' scale."""
+
+
+class Categoricals(NamedTuple):
+    """Independent categorical distributions, one for each component of the action."""
+
+    logits: tuple[Float[Array, "... _"], ...]
+
+    def sample(self, noise: Float[Array, "... A"]) -> Int[Array, "... D"]:
+        """The Gumbel-max trick; zero `noise` gives the mode."""
+        parts = _split(noise, [logits.shape[-1] for logits in self.logits])
+        choices = [(x + part).argmax(-1) for x, part in zip(self.logits, parts, strict=True)]
+        return jnp.stack(choices, axis=-1)
+
+    def log_prob(self, sample: Int[Array, "... D"]) -> Float[Array, "..."]:
+        terms = [
+            jnp.where(sample[..., i, None] == jnp.arange(x.shape[-1]), jax.nn.log_softmax(x), 0)
+            for i, x in enumerate(self.logits)
+        ]
+        return jnp.concatenate(terms, axis=-1).sum(-1)
+
+    def entropy(self) -> Float[Array, "..."]:
+        log_probs = jnp.concatenate([jax.nn.log_softmax(x) for x in self.logits], axis=-1)
+        return -(jnp.exp(log_probs) * log_probs).sum(-1)
+
+
+class Gaussian(NamedTuple):
+    """A diagonal Gaussian."""
+
+    mean: Float[Array, "... D"]
+    log_std: Float[Array, "... D"]
+
+    def sample(self, noise: Float[Array, "... D"]) -> Float[Array, "... D"]:
+        return self.mean + jnp.exp(self.log_std) * noise
+
+    def log_prob(self, sample: Float[Array, "... D"]) -> Float[Array, "..."]:
+        z = (sample - self.mean) * jnp.exp(-self.log_std)
+        return -(0.5 * z**2 + self.log_std + 0.5 * math.log(2 * math.pi)).sum(-1)
+
+    def entropy(self) -> Float[Array, "..."]:
+        return (self.log_std + 0.5 * math.log(2 * math.pi * math.e)).sum(-1)
+
+
+class SquashedGaussian(NamedTuple):
+    """The distribution of tanh(u) for Gaussian u. Samples stay u: tanh saturates in float32."""
+
+    base: Gaussian
+
+    def sample(self, noise: Float[Array, "... D"]) -> Float[Array, "... D"]:
+        return self.base.sample(noise)
+
+    def log_prob(self, sample: Float[Array, "... D"]) -> Float[Array, "..."]:
+        return self.base.log_prob(sample) - _log_tanh_slope(sample).sum(-1)
+
+    def entropy(self) -> Float[Array, "..."]:
+        """By Gauss-Hermite quadrature, as there is no closed form."""
+        nodes, weights = np.polynomial.hermite_e.hermegauss(12)
+        points = self.base.mean[..., None] + jnp.exp(self.base.log_std)[..., None] * nodes
+        squeeze = (_log_tanh_slope(points) * (weights / weights.sum())).sum((-2, -1))
+        return self.base.entropy() + squeeze
+
+
+Distribution = Categoricals | Gaussian | SquashedGaussian
+
+
+@dataclasses.dataclass(frozen=True)
+class DiscreteActions:
+    """How a network's outputs choose Discrete, MultiDiscrete or MultiBinary actions."""
+
+    sizes: tuple[int, ...]
+    start: np.ndarray
+    """The action that index 0 stands for, in the action's shape."""
+
+    @property
+    def num_outputs(self) -> int:
+        return sum(self.sizes)
+
+    def distribution(self, logits: Array, mask: Bool[Array, "... A"] | None) -> Categoricals:
+        if mask is not None:
+            logits = jnp.where(mask, logits, _ILLEGAL)
+        return Categoricals(tuple(_split(logits, self.sizes)))
+
+    def noise(self, key: Key[Array, ""], *batch: int) -> Float[Array, "... A"]:
+        return jax.random.gumbel(key, (*batch, self.num_outputs))
+
+    def to_action(self, sample: Int[Array, "... D"]) -> Array:
+        return sample.reshape(sample.shape[:-1] + self.start.shape) + self.start
+
+
+@dataclasses.dataclass(frozen=True)
+class BoxActions:
+    """How a network's outputs choose Box actions.
+
+    Samples are in units where the bounds lie at -1 and 1, so that one set of hyperparameters
+    suits boxes of any size. They are squashed or clipped only on their way to the environment.
+    """
+
+    low: np.ndarray
+    high: np.ndarray
+    squash: bool
+
+    @property
+    def num_outputs(self) -> int:
+        return self.low.size
+
+    def distribution(self, outputs: tuple[Array, Array], mask: None) -> Distribution:
+        gaussian = Gaussian(*outputs)
+        return SquashedGaussian(gaussian) if self.squash else gaussian
+
+    def noise(self, key: Key[Array, ""], *batch: int) -> Float[Array, "... D"]:
+        return jax.random.normal(key, (*batch, self.num_outputs))
+
+    def to_action(self, sample: Float[Array, "... D"]) -> Array:
+        bounded = _is_bounded(self.low, self.high)
+        low, high = np.where(bounded, self.low, -1), np.where(bounded, self.high, 1)
+        centre = np.clip((low + high) / 2, self.low, self.high)
+        unit = (jnp.tanh(sample) if self.squash else sample).reshape(sample.shape[:-1] + low.shape)
+        return jnp.clip(centre + (high - low) / 2 * unit, self.low, self.high)
+
+
+ActionModel = DiscreteActions | BoxActions
+
+
+def action_model(
+    action_space: spaces.Space, observation_space: spaces.Space, squash: bool = False
+) -> ActionModel:
+    """The model for `action_space`. Refuses a space, or a mask, that it cannot serve."""
+    space, name = action_space, spaces.describe(action_space, bounds=True)
+    if isinstance(space, spaces.Discrete):
+        model = DiscreteActions((int(space.n),), np.asarray(space.start, np.int32))
+    elif isinstance(space, spaces.MultiDiscrete):
+        model = DiscreteActions(tuple(map(int, space.nvec.flat)), space.start.astype(np.int32))
+    elif isinstance(space, spaces.MultiBinary):
+        model = DiscreteActions((2,) * math.prod(space.shape), np.zeros(space.shape, np.int32))
+    elif isinstance(space, spaces.Box) and np.issubdtype(space.low.dtype, np.floating):
+        if squash and not _is_bounded(space.low, space.high).all():
+            raise UsageError(f"squash_actions needs bounded actions, not {name}")
+        model = BoxActions(space.low.astype(np.float32), space.high.astype(np.float32), squash)
+    else:
+        raise UsageError(
+            f"the action space {name} is not supported; "
+            "use Discrete, MultiDiscrete, MultiBinary or a Box of floats"
+        )
+    if isinstance(observation_space, spaces.Dict):
+        mask = observation_space.spaces.get(spaces.ACTION_MASK)
+        if mask is not None and isinstance(model, BoxActions):
+            raise UsageError(f"an action_mask needs discrete actions, not {name}")
+        if mask is not None and mask.shape != (model.num_outputs,):
+            raise UsageError(
+                f"the action_mask of {name} must have shape ({model.num_outputs},), "
+                f"not {mask.shape}"
+            )
+    return model
+
+
+def _is_bounded(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    return np.maximum(abs(low), abs(high)) <= _UNBOUNDED
+
+
+def _split(x: Array, sizes: list[int] | tuple[int, ...]) -> list[Array]:
+    return jnp.split(x, np.cumsum(sizes)[:-1], axis=-1)
+
+
+def _log_tanh_slope(u: Array) -> Array:
+    """log(1 - tanh(u)**2), without cancellation."""
+    return 2 * (math.log(2) - u - jax.nn.softplus(-2 * u))

@@ -1,0 +1,1 @@
+"""Flax Linen modules: torsos, memory cores and the heads on top of them."""

@@ -1,0 +1,57 @@
+"""A policy and a value function, each a torso, a memory core and a linear head."""
+
+from typing import Any
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, PyTree
+
+from jaxrl.networks.cores import Core, Memory
+from jaxrl.networks.layers import Dense
+from jaxrl_envs import UsageError
+
+
+class ActorCritic(nn.Module):
+    """The actor and the critic get a copy each of `torso` and `core`, unless they are `shared`.
+
+    Returns the next memory, the actor's outputs and the values. The outputs are logits or, if
+    `gaussian`, means and log standard deviations. What a caller ignores is never computed.
+    """
+
+    torso: nn.Module
+    core: Core
+    num_outputs: int
+    gaussian: bool
+    shared: bool
+
+    @nn.nowrap
+    def initial_memory(self, batch_size: int) -> Memory:
+        trunks = ("shared",) if self.shared else ("actor", "critic")
+        return {name: self.core.initial_memory(batch_size) for name in trunks}
+
+    @nn.compact
+    def __call__(
+        self, memory: Memory, inputs: PyTree[Array], starts: Bool[Array, "T B"]
+    ) -> tuple[Memory, Any, Float[Array, "T B"]]:
+        inputs = jax.tree.map(lambda x: x.reshape(starts.size, *x.shape[2:]), inputs)
+        memory, features = dict(memory), []
+        for name in sorted(memory):
+            x = self.torso.copy(name=f"{name}_torso")(inputs)
+            if not isinstance(x, jax.Array) or x.ndim < 2 or len(x) != starts.size:
+                found = x.shape if isinstance(x, jax.Array) else f"a {type(x).__name__}"
+                raise UsageError(
+                    f"the network must return features of shape (batch, size), not {found}; "
+                    "the agent adds the action and value heads"
+                )
+            core = self.core.copy(name=f"{name}_core")
+            memory[name], x = core(memory[name], x.reshape(*starts.shape, -1), starts)
+            features.append(x.reshape(starts.size, -1))
+
+        outputs = Dense(self.num_outputs, gain=0.01, name="actor_head")(features[0])
+        outputs = outputs.reshape(*starts.shape, -1)
+        if self.gaussian:
+            log_std = self.param("log_std", nn.initializers.zeros, (self.num_outputs,))
+            outputs = outputs, jnp.broadcast_to(log_std, outputs.shape)
+        values = Dense(1, gain=1.0, name="critic_head")(features[-1])
+        return memory, outputs, values.reshape(starts.shape)

@@ -1,0 +1,71 @@
+"""Memory cores: what a network keeps from one step of an episode to the next.
+
+A core maps `(memory, inputs [T, B, F], starts [T, B])` to `(memory, outputs [T, B, G])`.
+Acting is the case T = 1, so acting and learning run the same code.
+"""
+
+from collections.abc import Callable
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, PyTree
+
+from jaxrl.networks.layers import Dense
+from jaxrl_envs.episodes import select
+
+Memory = PyTree[Array]
+"""Every leaf has the batch as its first axis."""
+
+
+def unroll(
+    cell: Callable[[Memory, Array], tuple[Memory, Array]],
+    memory: Memory,
+    inputs: Float[Array, "T B ..."],
+    starts: Bool[Array, "T B"],
+) -> tuple[Memory, Array]:
+    """Scans `cell` over time, zeroing the memory before each episode's first step."""
+
+    def step(memory: Memory, now: tuple[Array, Array]) -> tuple[Memory, Array]:
+        x, start = now
+        return cell(select(start, jax.tree.map(jnp.zeros_like, memory), memory), x)
+
+    return jax.lax.scan(step, memory, (inputs, starts))
+
+
+class Memoryless(nn.Module):
+    """The core of a feed-forward network."""
+
+    @nn.nowrap
+    def initial_memory(self, batch_size: int) -> Memory:
+        return ()
+
+    def __call__(self, memory: Memory, inputs: Array, starts: Array) -> tuple[Memory, Array]:
+        return memory, inputs
+
+
+class LSTM(nn.Module):
+    """One LSTM layer. The input's share of the gates is one product over all of time."""
+
+    size: int
+
+    @nn.nowrap
+    def initial_memory(self, batch_size: int) -> Memory:
+        return jnp.zeros((batch_size, self.size)), jnp.zeros((batch_size, self.size))
+
+    @nn.compact
+    def __call__(self, memory: Memory, inputs: Array, starts: Array) -> tuple[Memory, Array]:
+        driven = Dense(4 * self.size, gain=1.0, name="input")(inputs.reshape(starts.size, -1))
+        kernel = self.param("recurrent", nn.initializers.orthogonal(), (self.size, 4 * self.size))
+
+        def cell(memory: Memory, driven: Array) -> tuple[Memory, Array]:
+            c, h = memory
+            write, forget, candidate, read = jnp.split(driven + h @ kernel, 4, axis=-1)
+            c = nn.sigmoid(forget) * c + nn.sigmoid(write) * jnp.tanh(candidate)
+            h = nn.sigmoid(read) * jnp.tanh(c)
+            return (c, h), h
+
+        return unroll(cell, memory, driven.reshape(*starts.shape, -1), starts)
+
+
+Core = Memoryless | LSTM
