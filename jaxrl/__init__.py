@@ -6,6 +6,7 @@ from jaxrl.agents.ppo_config import PPOConfig
 from jaxrl.evaluation import evaluate
 from jaxrl.policy import Policy
 from jaxrl.returns import gae
+from jaxrl.runs.loading import load
 from jaxrl.training import train
 from jaxrl_envs import UsageError, make_env
 
@@ -16,6 +17,7 @@ __all__ = [
     "UsageError",
     "evaluate",
     "gae",
+    "load",
     "make_env",
     "ppo",
     "train",

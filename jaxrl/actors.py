@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Key, PyTree
+from jaxtyping import Array, Bool, Int, Key, PyTree
 
 from jaxrl import parallel
+from jaxrl.randomness import Keys, Use
 from jaxrl_envs.protocol import TimeStep, VectorEnv
 
 
@@ -31,13 +31,13 @@ class Actors(NamedTuple):
         return Actors(env_state, timestep.observation, timestep.done, memory), timestep
 
 
-def env_keys(key: Key[Array, ""], num_envs: int, axis_name: str | None) -> Key[Array, " N"]:
-    """Keys for this device's environments. Each gets the same key on any number of devices."""
+def numbers(num_envs: int, num_steps: int, axis_name: str | None = None) -> Int[Array, "T N"]:
+    """Numbers the steps of this device's environments, alike on any number of devices."""
     local = parallel.share(num_envs, "num_envs", axis_name)
-    first = parallel.index(axis_name) * local
-    return jax.lax.dynamic_slice_in_dim(jax.random.split(key, num_envs), first, local)
+    envs = parallel.index(axis_name) * local + jnp.arange(local)
+    return num_envs * jnp.arange(num_steps)[:, None] + envs
 
 
-def draw_luck(envs: VectorEnv, keys: Key[Array, " N"], num_steps: int, data: PyTree) -> PyTree:
-    """The environments' randomness for `num_steps` steps, with time first."""
-    return envs.draw(jax.vmap(lambda key: jax.random.split(key, num_steps), 0, 1)(keys), data)
+def draw_luck(envs: VectorEnv, keys: Keys, steps: Int[Array, "T N"], data: PyTree) -> PyTree:
+    """The environments' randomness for the numbered `steps`."""
+    return envs.draw(keys.key(Use.STEP, steps), keys.key(Use.RESET, steps), data)

@@ -7,9 +7,8 @@ from typing import NamedTuple, Protocol
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
-from jaxtyping import Array, Float, Int, Key, PyTree, UInt32
+from jaxtyping import Array, Float, Int, PyTree, UInt32
 
-from jaxrl import parallel
 from jaxrl.metrics import Metrics
 from jaxrl.policy import Policy
 from jaxrl_envs import UsageError
@@ -91,14 +90,3 @@ def num_iterations(total_steps: int, steps_per_iteration: int) -> int:
         most = _MAX_ITERATIONS * steps_per_iteration
         raise UsageError(f"total_steps must be at most {most} (2^31 - 1 iterations)")
     return iterations
-
-
-def seed_from(key: Array, axis_name: str | None) -> UInt32[Array, " 2"]:
-    """A `State.seed`. All devices take the first one's, so that their learners agree."""
-    return parallel.first(jax.random.bits(key, (2,), jnp.uint32), axis_name)
-
-
-def keys_at(seed: UInt32[Array, " 2"], iteration: ArrayLike, count: int) -> Key[Array, " count"]:
-    """The keys of one iteration. `init` takes those of iteration -1."""
-    key = jax.random.wrap_key_data(seed, impl="threefry2x32")
-    return jax.random.split(jax.random.fold_in(key, jnp.int32(iteration) + 1), count)

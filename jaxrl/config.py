@@ -10,7 +10,7 @@ import types
 import typing
 from collections.abc import Mapping
 from decimal import Decimal, InvalidOperation
-from typing import Any, Literal, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar
 
 import jax
 import numpy as np
@@ -45,7 +45,9 @@ class Settings:
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
-            object.__setattr__(self, field.name, _read(getattr(self, field.name), field.type, field))
+            object.__setattr__(
+                self, field.name, _read(getattr(self, field.name), field.type, field)
+            )
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -56,6 +58,9 @@ class AgentConfig(Settings):
         (), "entries of a vector observation to keep, hiding the rest; none keeps all", low=0
     )
     frame_stack: int = setting(1, "latest observations that the policy sees", low=1, high=1024)
+
+    POLICY_FIELDS: ClassVar[tuple[str, ...]] = ("keep_observations", "frame_stack")
+    """Those that change what a set of weights means."""
 
     def preprocessing(self) -> "Preprocessing":
         return Preprocessing(self.keep_observations, self.frame_stack)

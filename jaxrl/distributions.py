@@ -6,6 +6,7 @@ indices or of unbounded floats; `ActionModel.to_action` turns it into what the e
 
 import dataclasses
 import math
+from functools import reduce
 from typing import NamedTuple
 
 import jax
@@ -13,6 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, Key
 
+from jaxrl.randomness import draw
 from jaxrl_envs import UsageError, spaces
 
 _ILLEGAL = -1e9
@@ -35,14 +37,19 @@ class Categoricals(NamedTuple):
 
     def log_prob(self, sample: Int[Array, "... D"]) -> Float[Array, "..."]:
         terms = [
-            jnp.where(sample[..., i, None] == jnp.arange(x.shape[-1]), jax.nn.log_softmax(x), 0)
-            for i, x in enumerate(self.logits)
+            jnp.where(sample[..., component, None] == indices, log_probs, 0).sum(-1)
+            for component, logits in enumerate(self.logits)
+            for indices, log_probs in _log_softmax_blocks(logits)
         ]
-        return jnp.concatenate(terms, axis=-1).sum(-1)
+        return reduce(jnp.add, terms)
 
     def entropy(self) -> Float[Array, "..."]:
-        log_probs = jnp.concatenate([jax.nn.log_softmax(x) for x in self.logits], axis=-1)
-        return -(jnp.exp(log_probs) * log_probs).sum(-1)
+        terms = [
+            (jnp.exp(log_probs) * log_probs).sum(-1)
+            for logits in self.logits
+            for _, log_probs in _log_softmax_blocks(logits)
+        ]
+        return -reduce(jnp.add, terms)
 
 
 class Gaussian(NamedTuple):
@@ -102,7 +109,7 @@ class DiscreteActions:
         return Categoricals(tuple(_split(logits, self.sizes)))
 
     def noise(self, key: Key[Array, ""], *batch: int) -> Float[Array, "... A"]:
-        return jax.random.gumbel(key, (*batch, self.num_outputs))
+        return draw(jax.random.gumbel, key, (*batch, self.num_outputs))
 
     def to_action(self, sample: Int[Array, "... D"]) -> Array:
         return sample.reshape(sample.shape[:-1] + self.start.shape) + self.start
@@ -129,7 +136,7 @@ class BoxActions:
         return SquashedGaussian(gaussian) if self.squash else gaussian
 
     def noise(self, key: Key[Array, ""], *batch: int) -> Float[Array, "... D"]:
-        return jax.random.normal(key, (*batch, self.num_outputs))
+        return draw(jax.random.normal, key, (*batch, self.num_outputs))
 
     def to_action(self, sample: Float[Array, "... D"]) -> Array:
         bounded = _is_bounded(self.low, self.high)
@@ -180,6 +187,20 @@ def _is_bounded(low: np.ndarray, high: np.ndarray) -> np.ndarray:
 
 def _split(x: Array, sizes: list[int] | tuple[int, ...]) -> list[Array]:
     return jnp.split(x, np.cumsum(sizes)[:-1], axis=-1)
+
+
+def _log_softmax_blocks(logits: Array) -> list[tuple[np.ndarray, Array]]:
+    """The log-softmax in pieces of the last axis, each with the indices that it covers.
+
+    A reduction over a short last axis vectorises badly, so a few actions get a piece each.
+    """
+    indices = np.arange(logits.shape[-1])
+    if len(indices) > 4:
+        return [(indices, jax.nn.log_softmax(logits))]
+    columns = jnp.split(logits, len(indices), axis=-1)
+    top = jax.lax.stop_gradient(reduce(jnp.maximum, columns))
+    log_total = jnp.log(reduce(jnp.add, [jnp.exp(x - top) for x in columns]))
+    return [(i, x - top - log_total) for i, x in zip(indices, columns, strict=True)]
 
 
 def _log_tanh_slope(u: Array) -> Array:

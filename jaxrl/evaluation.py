@@ -6,14 +6,17 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PyTree
 
-from jaxrl.actors import Actors, draw_luck
+from jaxrl.actors import Actors, draw_luck, numbers
 from jaxrl.policy import Policy
+from jaxrl.randomness import Keys, Use, evaluation_seed
 from jaxrl_envs import Env
 from jaxrl_envs.episodes import select
 from jaxrl_envs.errors import positive_integer
 
 MAX_STEPS = 100_000
 """Where an episode is cut if its environment never ends it."""
+
+MAX_EPISODES = 1_000_000
 
 _HOST_BATCH, _DEVICE_BATCH = 32, 1024
 """The most episodes that are played side by side."""
@@ -46,15 +49,16 @@ def play_episodes(
     policy: Policy, env: Env, key: Array, episodes: int, max_steps: int = MAX_STEPS
 ) -> Episodes:
     """Plays each episode in an environment of its own, so that short ones are not favoured."""
-    episodes = positive_integer(episodes, "episodes")
+    episodes = positive_integer(episodes, "episodes", MAX_EPISODES)
     max_steps = positive_integer(max_steps, "max_steps")
     policy.behavior.check_fits(env.observation_space, env.action_space)
     env = policy.behavior.preprocess(env)
     envs = env.vectorize()
     batches = -(-episodes // (_HOST_BATCH if env.on_host else _DEVICE_BATCH))
     size = -(-episodes // batches)
-    data_key, refresh_key, play_key = jax.random.split(key, 3)
-    data = env.refresh(refresh_key, jnp.float32(1), env.make_data(data_key))
+    seed = evaluation_seed(key)
+    keys = Keys(seed, 0)
+    data = env.refresh(keys.key(Use.REFRESH), jnp.float32(1), env.make_data(keys.key(Use.DATA)))
     Carry = tuple[Actors, Episodes]
 
     def playing(scores: Episodes) -> Array:
@@ -67,21 +71,20 @@ def play_episodes(
         latest = Episodes(t.episode_return, t.episode_length, t.done, t.diverged)
         return (actors, select(playing(scores), latest, scores)), None
 
-    def block(loop: tuple[Carry, Array]) -> tuple[Carry, Array]:
-        carry, key = loop
-        keys = jax.random.split(key, size + 1)
-        luck = draw_luck(envs, keys[1:], _BLOCK, data)
-        return jax.lax.scan(step, carry, luck, _BLOCK)[0], keys[0]
+    def play(steps: Int[Array, "T N"]) -> Episodes:
+        def block(loop: tuple[Carry, Array]) -> tuple[Carry, Array]:
+            carry, count = loop
+            luck = draw_luck(envs, Keys(seed, count), steps, data)
+            return jax.lax.scan(step, carry, luck, _BLOCK)[0], count + 1
 
-    def play(key: Array) -> Episodes:
-        keys = jax.random.split(key, size + 1)
-        actors = Actors.reset(envs, keys[1:], data, policy.initial_memory(size))
+        memory = policy.initial_memory(size)
+        actors = Actors.reset(envs, keys.key(Use.START, steps[0]), data, memory)
         scores = Episodes(*(jnp.zeros(size, t) for t in (jnp.float32, jnp.int32, bool, bool)))
         (actors, scores), _ = jax.lax.while_loop(
-            lambda loop: playing(loop[0][1]).any(), block, ((actors, scores), keys[0])
+            lambda loop: playing(loop[0][1]).any(), block, ((actors, scores), jnp.int32(0))
         )
         envs.close(actors.env_state)
         return scores
 
-    scores = jax.lax.map(play, jax.random.split(play_key, batches))
+    scores = jax.lax.map(play, numbers(size, batches * _BLOCK).reshape(batches, _BLOCK, size))
     return jax.tree.map(lambda x: x.reshape(-1)[:episodes], scores)

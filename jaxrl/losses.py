@@ -13,7 +13,9 @@ def ppo_loss(
     `log_ratios` is log pi(a|s) - log pi_old(a|s), already summed over action dimensions.
     """
     ratios = jnp.exp(log_ratios)
-    return -jnp.minimum(ratios * advantages, jnp.clip(ratios, 1 - clip, 1 + clip) * advantages)
+    # min(r A, clip(r) A) only ever clips on the side where the advantage pays.
+    bounds = jnp.where(advantages > 0, 1 + clip, 1 - clip)
+    return -jnp.where(ratios * advantages <= bounds * advantages, ratios, bounds) * advantages
 
 
 def approximate_kl(log_ratios: Float[Array, "..."]) -> Float[Array, "..."]:

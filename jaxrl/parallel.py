@@ -37,6 +37,12 @@ def first(x: Array, axis_name: str | None) -> Array:
     return x if size(axis_name) == 1 else jax.lax.all_gather(x, axis_name)[0]
 
 
+def part(x: Array, axis: int, axis_name: str | None) -> Array:
+    """This device's equal part of `x` along `axis`."""
+    length = x.shape[axis] // size(axis_name)
+    return jax.lax.dynamic_slice_in_dim(x, index(axis_name) * length, length, axis)
+
+
 def share(amount: int, name: str, axis_name: str | None) -> int:
     """One device's part of `amount`, which must divide evenly."""
     devices = size(axis_name)

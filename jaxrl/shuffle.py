@@ -4,6 +4,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Int, Key
 
+from jaxrl.randomness import draw
+
 
 def permutations(key: Key[Array, ""], count: int, size: int) -> Int[Array, "count size"]:
     """`count` independent pseudo-random orders of `range(size)`.
@@ -13,10 +15,10 @@ def permutations(key: Key[Array, ""], count: int, size: int) -> Int[Array, "coun
     element-wise arithmetic, many times cheaper than the sorts in `jax.random.permutation`.
     """
     rounds = 2 * size.bit_length() + 8
-    pivots, salts = jax.random.bits(key, (2, rounds, count, 1), jnp.uint32)
+    pivots, salts = draw(jax.random.bits, key, (2, rounds, count, 1))
 
-    def swap_or_not(x: Array, draw: tuple[Array, Array]) -> tuple[Array, None]:
-        pivot, salt = draw
+    def swap_or_not(x: Array, round: tuple[Array, Array]) -> tuple[Array, None]:
+        pivot, salt = round
         partner = jnp.where(pivot >= x, pivot - x, pivot + size - x)
         mixed = (jnp.maximum(x, partner) ^ salt) * jnp.uint32(0x9E3779B1)
         mixed = (mixed ^ (mixed >> 15)) * jnp.uint32(0x85EBCA6B)

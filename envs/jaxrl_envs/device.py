@@ -75,6 +75,7 @@ class _Luck(NamedTuple):
 
 
 def _vectorize(env: JaxEnv) -> VectorEnv:
+    @jax.jit
     def reset_one(key: Array, data: PyTree) -> tuple[PyTree, PyTree]:
         world, observation = env.reset(key, data)
         # Python numbers are weakly typed, and would make the second step compile again.
@@ -91,18 +92,18 @@ def _vectorize(env: JaxEnv) -> VectorEnv:
             jnp.asarray(truncated, bool).reshape(()),
         )
 
-    reset_all = jax.jit(jax.vmap(reset_one, (0, None)))
+    reset_all = jax.vmap(reset_one, (0, None))
     step_all = jax.vmap(step_one, (0, 0, 0, None))
 
     def reset(keys: Array, data: PyTree) -> tuple[_State, PyTree]:
         world, observation = reset_all(keys, data)
         return _State(world, episodes.Score.zeros(len(keys))), episodes.scrub(observation)
 
-    def draw(keys: Array, data: PyTree) -> _Luck:
-        step_keys, reset_keys = jax.vmap(jax.vmap(jax.random.split, 0, 1), 0, 1)(keys)
-        starts = jax.tree.leaves(reset_all.eval_shape(keys[0], data))
-        small = sum(x.size * x.dtype.itemsize for x in starts) <= _PREDRAW_BYTES * keys.shape[1]
-        start = jax.vmap(reset_all, (0, None))(reset_keys, data) if small else None
+    def draw(step_keys: Array, reset_keys: Array, data: PyTree) -> _Luck:
+        start = jax.tree.leaves(jax.eval_shape(reset_one, reset_keys[0, 0], data))
+        small = sum(x.size * x.dtype.itemsize for x in start) <= _PREDRAW_BYTES
+        start = reset_all(reset_keys.ravel(), data) if small else None
+        start = jax.tree.map(lambda x: x.reshape(reset_keys.shape + x.shape[1:]), start)
         return _Luck(step_keys, reset_keys, start)
 
     def step(state: _State, action: Array, luck: _Luck, data: PyTree) -> tuple[_State, TimeStep]:

@@ -2,6 +2,7 @@
 
 import difflib
 import inspect
+import numbers
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -45,8 +46,8 @@ def check_arguments(function: Callable[..., Any], arguments: dict[str, Any], nam
         raise UsageError(f"{name}: {error}") from None
 
 
-def positive_integer(value: Any, name: str) -> int:
-    """`value` as an int that is positive and fits int32."""
-    if not isinstance(value, int | float) or not 1 <= value < 2**31 or value != int(value):
-        raise UsageError(f"{name} must be a whole number from 1 to {2**31 - 1}, not {value!r}")
-    return int(value)
+def positive_integer(value: Any, name: str, most: int = 2**31 - 1) -> int:
+    """`value` as an int from 1 to `most`."""
+    if not isinstance(value, numbers.Real) or not 1 <= float(value) <= most or float(value) % 1:
+        raise UsageError(f"{name} must be a whole number from 1 to {most}, not {value!r}")
+    return int(float(value))

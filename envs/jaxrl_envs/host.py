@@ -46,7 +46,7 @@ class HostEnv(Env):
 
     def vectorize(self) -> VectorEnv:
         bridge = _Bridge(self)
-        return VectorEnv(bridge.reset, lambda keys, data: None, bridge.step, bridge.close)
+        return VectorEnv(bridge.reset, lambda *_: None, bridge.step, bridge.close)
 
 
 class _State(NamedTuple):

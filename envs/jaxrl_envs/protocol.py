@@ -34,8 +34,8 @@ class VectorEnv(NamedTuple):
 
     reset: Callable[[Key[Array, " N"], PyTree], tuple[PyTree, PyTree[Array]]]
     """`(keys, data) -> (state, observation)`."""
-    draw: Callable[[Key[Array, "T N"], PyTree], PyTree]
-    """`(keys, data) -> luck`: the random part of T steps, drawn outside the step loop."""
+    draw: Callable[[Key[Array, "T N"], Key[Array, "T N"], PyTree], PyTree]
+    """`(step_keys, reset_keys, data) -> luck`: T steps' randomness, drawn before the step loop."""
     step: Callable[[PyTree, Array, PyTree, PyTree], tuple[PyTree, TimeStep]]
     """`(state, action, luck[t], data) -> (state, timestep)`."""
     close: Callable[[PyTree], None]

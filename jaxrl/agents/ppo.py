@@ -10,8 +10,8 @@ from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, Bool, Float, PyTree
 
 from jaxrl import observations, parallel
-from jaxrl.actors import Actors, env_keys
-from jaxrl.agent import Agent, Clock, State, keys_at, num_iterations, seed_from
+from jaxrl.actors import Actors, numbers
+from jaxrl.agent import Agent, Clock, State, num_iterations
 from jaxrl.agents.model import Model, Weights
 from jaxrl.agents.ppo_config import PPOConfig
 from jaxrl.agents.rollout import Rollout, collect
@@ -23,15 +23,17 @@ from jaxrl.networks.cores import LSTM, Memory, Memoryless
 from jaxrl.networks.torsos import MLP
 from jaxrl.normalization import standardize
 from jaxrl.policy import Behavior, Policy
+from jaxrl.randomness import Keys, Use, training_seed
 from jaxrl.returns import gae
 from jaxrl.shuffle import permutations
 from jaxrl_envs import Env, UsageError
+
+_TERMS = ("loss", "policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
 
 
 class Learner(NamedTuple):
     weights: Weights
     optimizer: optax.OptState
-    """Over the parameters as one vector, which makes a step a few large kernels."""
 
 
 class Batch(NamedTuple):
@@ -41,7 +43,6 @@ class Batch(NamedTuple):
     start: Bool[Array, "L W"]
     sample: Array
     log_prob: Float[Array, "L W"]
-    advantage: Float[Array, "L W"]
     target: Float[Array, "L W"]
 
 
@@ -87,9 +88,12 @@ def ppo(
         actor_critic.initial_memory,
         model.act,
     )
-    optimizer = optax.chain(
-        optax.clip_by_global_norm(config.max_grad_norm),
-        optax.scale_by_adam(eps=config.adam_epsilon),
+    # As one vector, the gradient takes a few large kernels rather than several for each array.
+    optimizer = optax.flatten(
+        optax.chain(
+            optax.clip_by_global_norm(config.max_grad_norm),
+            optax.scale_by_adam(eps=config.adam_epsilon),
+        )
     )
     num_updates = config.num_epochs * config.num_minibatches
 
@@ -99,30 +103,30 @@ def ppo(
 
     @jax.jit
     def start(key: Array, clock: Clock) -> State:
-        seed = seed_from(key, axis_name)
-        weights_key, data_key, refresh_key, reset_key = keys_at(seed, -1, 4)
-        weights = model.init(weights_key, config.normalize_observations, config.initial_std)
-        learner = Learner(weights, optimizer.init(ravel_pytree(weights.params)[0]))
-        data = env.refresh(refresh_key, clock.progress, env.make_data(data_key))
-        keys = env_keys(reset_key, config.num_envs, axis_name)
-        actors = Actors.reset(envs, keys, data, actor_critic.initial_memory(len(keys)))
-        return State(learner, actors, None, data, clock, seed)
+        keys = Keys(training_seed(key, axis_name), jnp.int32(-1))
+        weights = model.init(
+            keys.key(Use.WEIGHTS), config.normalize_observations, config.initial_std
+        )
+        data = env.refresh(keys.key(Use.REFRESH), clock.progress, env.make_data(keys.key(Use.DATA)))
+        starts = keys.key(Use.START, numbers(config.num_envs, 1, axis_name)[0])
+        actors = Actors.reset(envs, starts, data, actor_critic.initial_memory(len(starts)))
+        learner = Learner(weights, optimizer.init(weights.params))
+        return State(learner, actors, None, data, clock, keys.seed)
 
     @jax.jit
     def step(state: State) -> tuple[State, Metrics]:
-        refresh_key, play_key, shuffle_key = keys_at(state.seed, state.clock.iteration, 3)
-        data = env.refresh(refresh_key, state.clock.progress, state.env_data)
-        keys = env_keys(play_key, config.num_envs, axis_name)
-        weights = state.learner.weights
+        keys = Keys(state.seed, state.clock.iteration)
+        data = env.refresh(keys.key(Use.REFRESH), state.clock.progress, state.env_data)
+        weights, shape = state.learner.weights, (config.num_steps, config.num_envs)
         actors, rollout = collect(
-            model, weights, envs, state.actors, data, keys, config.num_steps, config.window
+            model, weights, envs, state.actors, data, keys, shape, config.window, axis_name
         )
-        learner, metrics = learn(state.learner, rollout, state.clock, shuffle_key)
+        learner, metrics = learn(state.learner, rollout, state.clock, keys)
         state = State(learner, actors, None, data, state.clock.tick(), state.seed)
         return state, metrics | episode_metrics(rollout.timestep, axis_name)
 
     def learn(
-        learner: Learner, rollout: Rollout, clock: Clock, key: Array
+        learner: Learner, rollout: Rollout, clock: Clock, keys: Keys
     ) -> tuple[Learner, Metrics]:
         weights, timestep = learner.weights, rollout.timestep
         advantages = gae(
@@ -141,62 +145,58 @@ def ppo(
             weights = weights._replace(return_moments=moments)
         targets = weights.return_moments.normalize(returns)
 
-        steps = Batch(*rollout[:4], advantages, targets)
-        windows = jax.tree.map(lambda x: _cut(x, config.window), steps)
+        steps = Batch(*rollout[:3], rollout.log_prob, targets)
+        windows, advantages = jax.tree.map(lambda x: _cut(x, config.window), (steps, advantages))
         memories = jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:]), rollout.memory)
-        flat_params, unravel = ravel_pytree(weights.params)
+        chosen = minibatches(keys)
+        advantages = advantages[:, chosen].swapaxes(0, 1)
+        if config.normalize_advantages:
+            advantages = standardize(advantages, (1, 2), axis_name)
 
-        def update(carry: PyTree, inputs: tuple[Array, Array]) -> tuple[PyTree, Metrics]:
-            (flat_params, opt_state), (chosen, rate) = carry, inputs
+        def update(carry: PyTree, inputs: tuple[Array, Array, Array]) -> tuple[PyTree, Array]:
+            (params, opt_state, sums), (chosen, advantages, rate) = carry, inputs
             batch = jax.tree.map(lambda x: x[:, chosen], windows)
             memory = jax.tree.map(lambda x: x[chosen], memories)
-            grads, metrics = jax.grad(loss, has_aux=True)(
-                unravel(flat_params), weights, memory, batch
-            )
-            grads = parallel.mean(ravel_pytree(grads)[0], axis_name)
+            grads, terms = jax.grad(loss, has_aux=True)(params, weights, memory, batch, advantages)
+            grads = parallel.mean(grads, axis_name)
             direction, opt_state = optimizer.update(grads, opt_state)
-            metrics |= {"grad_norm": optax.tree.norm(grads), "learning_rate": rate}
-            return (flat_params - rate * direction, opt_state), metrics
+            params = optax.tree.add_scale(params, -rate, direction)
+            return (params, opt_state, sums + terms), optax.tree.norm(ravel_pytree(grads)[0])
 
-        (flat_params, opt_state), metrics = jax.lax.scan(
-            update, (flat_params, learner.optimizer), (minibatches(key), learning_rates(clock))
+        rates = learning_rates(clock)
+        sums = jnp.zeros((len(_TERMS), *advantages.shape[1:]))
+        (params, opt_state, sums), grad_norms = jax.lax.scan(
+            update, (weights.params, learner.optimizer, sums), (chosen, advantages, rates)
         )
         # Only now, so that the policy that learned from the rollout was the one that played it.
         moments = observations.update_moments(
             env.observation_space, weights.observation_moments, rollout.observation, axis_name
         )
-        weights = weights._replace(params=unravel(flat_params), observation_moments=moments)
-        metrics = parallel.mean(jax.tree.map(jnp.mean, metrics), axis_name)
+        weights = weights._replace(params=params, observation_moments=moments)
+        means = parallel.mean(sums.mean((1, 2)) / num_updates, axis_name)
+        metrics = dict(zip(_TERMS, means, strict=True))
+        metrics |= {"grad_norm": grad_norms.mean(), "learning_rate": rates.mean()}
         return Learner(weights, opt_state), metrics
 
     def loss(
-        params: PyTree, weights: Weights, memory: Memory, batch: Batch
-    ) -> tuple[Array, Metrics]:
+        params: PyTree, weights: Weights, memory: Memory, batch: Batch, advantages: Array
+    ) -> tuple[Array, Array]:
         weights = weights._replace(params=params)
         _, distribution, values = model.apply(weights, memory, batch.observation, batch.start)
         log_ratios = distribution.log_prob(batch.sample) - batch.log_prob
-        advantages = batch.advantage
-        if config.normalize_advantages:
-            advantages = standardize(advantages, (0, 1), axis_name)
-        policy_loss = ppo_loss(log_ratios, advantages, config.clip_epsilon).mean()
-        value_loss = jnp.square(values - batch.target).mean()
-        entropy = distribution.entropy().mean()
+        policy_loss = ppo_loss(log_ratios, advantages, config.clip_epsilon)
+        value_loss = jnp.square(values - batch.target)
+        entropy = distribution.entropy()
         total = policy_loss + config.value_coef * value_loss - config.entropy_coef * entropy
-        return total, {
-            "loss": total,
-            "policy_loss": policy_loss,
-            "value_loss": value_loss,
-            "entropy": entropy,
-            "approx_kl": approximate_kl(log_ratios).mean(),
-            "clip_fraction": (abs(jnp.expm1(log_ratios)) > config.clip_epsilon).mean(),
-        }
+        clipped = abs(jnp.exp(log_ratios) - 1) > config.clip_epsilon
+        terms = [total, policy_loss, value_loss, entropy, approximate_kl(log_ratios), clipped]
+        return total.mean(), jnp.stack(terms)
 
-    def minibatches(key: Array) -> Array:
+    def minibatches(keys: Keys) -> Array:
         """The windows that each update takes. Every device shuffles its own."""
         size = config.batch_size // config.window // config.num_minibatches
         size = parallel.share(size, "the minibatch size", axis_name)
-        if axis_name is not None:
-            key = jax.random.fold_in(key, parallel.index(axis_name))
+        key = keys.key(Use.SHUFFLE, parallel.index(axis_name))
         orders = permutations(key, config.num_epochs, size * config.num_minibatches)
         return orders.reshape(num_updates, size)
 

@@ -4,9 +4,8 @@ import dataclasses
 from typing import Literal
 
 from jaxrl.config import AgentConfig, setting
+from jaxrl.randomness import MAX_KEYS
 from jaxrl_envs import UsageError
-
-_MAX_BATCH = 2**30
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -44,10 +43,16 @@ class PPOConfig(AgentConfig):
     normalize_values: bool = setting(True, "the critic predicts standardised returns")
     normalize_advantages: bool = setting(True, "standardise them in each minibatch")
 
+    POLICY_FIELDS = (
+        *AgentConfig.POLICY_FIELDS,
+        *("hidden_sizes", "activation", "lstm_size", "shared_network", "squash_actions"),
+        *("normalize_observations", "normalize_values"),
+    )
+
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.batch_size * self.num_epochs > _MAX_BATCH:
-            raise UsageError(f"num_envs x num_steps x num_epochs must be at most {_MAX_BATCH}")
+        if self.batch_size * self.num_epochs > MAX_KEYS:
+            raise UsageError(f"num_envs x num_steps x num_epochs must be at most {MAX_KEYS}")
         if self.num_steps % self.window:
             raise UsageError(
                 f"sequence_length ({self.window}) must divide num_steps ({self.num_steps})"

@@ -1,14 +1,17 @@
 """On-policy experience: playing, and valuing what was played."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, Key, PyTree
+from jaxtyping import Array, Bool, Float, PyTree
 
-from jaxrl.actors import Actors, draw_luck
+from jaxrl import parallel
+from jaxrl.actors import Actors, draw_luck, numbers
 from jaxrl.agents.model import Model, Weights
 from jaxrl.networks.cores import Memory
+from jaxrl.randomness import Keys, Use
 from jaxrl_envs.protocol import TimeStep, VectorEnv
 
 _VALUE_BATCH = 4096
@@ -36,18 +39,19 @@ def collect(
     envs: VectorEnv,
     actors: Actors,
     data: PyTree,
-    keys: Key[Array, " N"],
-    num_steps: int,
+    keys: Keys,
+    shape: tuple[int, int],
     window: int,
+    axis_name: str | None,
 ) -> tuple[Actors, Rollout]:
-    """Plays `num_steps` steps.
+    """Plays this device's part of a batch of `shape` (T, N).
 
     The step loop is serial, so all that can be done in bulk stays out of it: random numbers
     come before it, and log-probabilities and a memoryless critic after.
     """
-    noise_keys, luck_keys = jax.vmap(jax.random.split, 0, 1)(keys)
-    noise = jax.vmap(lambda key: model.actions.noise(key, num_steps), 0, 1)(noise_keys)
-    luck = draw_luck(envs, luck_keys, num_steps, data)
+    num_steps, num_envs = shape
+    luck = draw_luck(envs, keys, numbers(num_envs, num_steps, axis_name), data)
+    noise = parallel.part(model.actions.noise(keys.key(Use.ACTION), *shape), 1, axis_name)
     is_last = jnp.arange(num_steps) == num_steps - 1
     recurrent = bool(jax.tree.leaves(actors.memory))
 
@@ -92,10 +96,14 @@ def collect(
         final_value = _only_where(cut, lambda x: value_of(x, memory), timestep.final_observation)
     next_value = jnp.where(cut, final_value, jnp.roll(value, -1, axis=0))
     log_prob = distribution.log_prob(sample)
-    return actors, Rollout(observation, start, sample, log_prob, value, next_value, timestep, memory)
+    return actors, Rollout(
+        observation, start, sample, log_prob, value, next_value, timestep, memory
+    )
 
 
-def _everywhere(value_of: Any, observations: PyTree[Array]) -> Float[Array, "T N"]:
+def _everywhere(
+    value_of: Callable[[PyTree], Array], observations: PyTree[Array]
+) -> Float[Array, "T N"]:
     """The values of all `observations`, several time steps at once."""
     steps, envs = jax.tree.leaves(observations)[0].shape[:2]
     together = max(k for k in range(1, max(_VALUE_BATCH // envs, 1) + 1) if steps % k == 0)
@@ -104,7 +112,7 @@ def _everywhere(value_of: Any, observations: PyTree[Array]) -> Float[Array, "T N
 
 
 def _only_where(
-    wanted: Bool[Array, "T N"], value_of: Any, observations: PyTree[Array]
+    wanted: Bool[Array, "T N"], value_of: Callable[[PyTree], Array], observations: PyTree[Array]
 ) -> Float[Array, "T N"]:
     """The values of a few `observations`: each pass takes the first left in each environment."""
     steps, envs = (jnp.arange(n) for n in wanted.shape)

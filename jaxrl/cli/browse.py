@@ -1,0 +1,76 @@
+"""`jaxrl list` and `jaxrl plot`."""
+
+import shutil
+import textwrap
+from pathlib import Path
+
+from jaxrl.cli.flags import Parser
+from jaxrl.runs import config as configs
+from jaxrl.runs import plots
+from jaxrl.runs.checkpoints import Checkpoints
+from jaxrl.runs.folder import RunFolder
+from jaxrl.runs.logs import read_rows
+from jaxrl_envs import UsageError, registry
+from jaxrl_envs.errors import choose
+
+_NAMES_SHOWN = 40
+
+
+def list_all(arguments: list[str]) -> None:
+    """List the presets, the environments and the trained policies under runs/."""
+    parser = Parser("list", list_all.__doc__)
+    parser.add_argument("suite", nargs="?", help="list every environment of this suite instead")
+    if suite := parser.parse(arguments)["suite"]:
+        suite = choose(suite, registry.SUITES, "environment suite")
+        print("\n".join(f"{suite}/{name}" for name in sorted(registry.adapter(suite).names())))
+        return
+
+    print("Presets")
+    for name in configs.preset_names():
+        comment = configs.preset_path(name).read_text().splitlines()[0]
+        print(f"  {name:12}{comment.removeprefix('# ')}")
+
+    print("\nEnvironments (SUITE/NAME)")
+    for suite in registry.SUITES:
+        try:
+            names = registry.adapter(suite).names()
+            text = ", ".join(sorted(names[:_NAMES_SHOWN]))
+            if len(names) > _NAMES_SHOWN:
+                text += f" and {len(names) - _NAMES_SHOWN} more: jaxrl list {suite}"
+        except UsageError as missing:
+            text = str(missing)
+        width = max(shutil.get_terminal_size().columns, 40)
+        indents = {"initial_indent": f"  {suite:12}", "subsequent_indent": " " * 14}
+        print(*textwrap.TextWrapper(width, break_on_hyphens=False, **indents).wrap(text), sep="\n")  # pyright: ignore
+
+    print("\nTrained policies")
+    folders = [f for path in sorted(Path("runs").glob("*")) if (f := RunFolder(path)).holds_run()]
+    print("\n".join(f"  {f.path}  {_describe(f)}" for f in folders) or "  none under runs/")
+
+
+def plot(arguments: list[str]) -> None:
+    """Draw learning curves, with intervals over seeds."""
+    parser = Parser("plot", plot.__doc__)
+    parser.add_argument("runs", nargs="+", metavar="DIR", help="run folders")
+    parser.add_argument("--metric", nargs="+", default=(), help="the metrics to draw")
+    parser.add_argument(
+        "--out", type=Path, metavar="FILE", help="curves.png: in the run, or here for several"
+    )
+    flags = parser.parse(arguments)
+    folders, runs = [RunFolder(path) for path in flags["runs"]], {}
+    for folder in folders:
+        folder.check_is_run()
+        if not runs.setdefault(str(folder.path), read_rows(folder.metrics)):
+            raise UsageError(f"{folder.path} has no metrics yet")
+    out = flags["out"] or (folders[0].path if len(folders) == 1 else Path()) / "curves.png"
+    plots.plot(runs, out, flags["metric"])
+    print(out)
+
+
+def _describe(folder: RunFolder) -> str:
+    try:
+        config = folder.read_config()
+    except UsageError as error:
+        return f"cannot be opened: {error}"
+    step = max(Checkpoints(folder.checkpoints).steps(), default=0)
+    return f"{config.agent} on {config.env}, {step:,} of {config.total_steps:,} steps"

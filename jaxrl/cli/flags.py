@@ -1,0 +1,81 @@
+"""Flags made from a config's fields, and a parser whose errors are one line."""
+
+import argparse
+import dataclasses
+import typing
+from collections.abc import Sequence
+from typing import Any, Literal, NoReturn
+
+from jaxrl.config import Settings
+from jaxrl.runs import yaml_io
+from jaxrl_envs import UsageError
+from jaxrl_envs.errors import unknown
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, command: str, description: str | None) -> None:
+        super().__init__(prog=f"jaxrl {command}", description=description, allow_abbrev=False)
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message} (see {self.prog} --help)")
+
+    def parse(self, arguments: Sequence[str]) -> dict[str, Any]:
+        """The values of the flags. `--num_envs` is read as `--num-envs`."""
+        options, spelled = self._option_string_actions, []
+        for argument in arguments:
+            if argument.startswith("--") and argument != "--":
+                flag, equals, value = argument.partition("=")
+                if (flag := flag.replace("_", "-")) not in options:
+                    raise unknown(flag, options, "flag")
+                argument = flag + equals + value
+            spelled.append(argument)
+        return vars(self.parse_args(spelled))
+
+    def add_settings(self, cls: type[Settings], defaults: dict[str, Any]) -> None:
+        """Adds a flag for each field named in `defaults`. Only flags that are given get a value."""
+        for field in dataclasses.fields(cls):
+            if field.name not in defaults:
+                continue
+            flag, origin = field.name.replace("_", "-"), typing.get_origin(field.type)
+            shape: dict[str, Any] = {"metavar": "X"}
+            if field.type is bool:
+                shape = {"nargs": "?", "const": True, "metavar": "true|false"}
+                self.add_argument(
+                    f"--no-{flag}",
+                    dest=field.name,
+                    action="store_false",
+                    default=argparse.SUPPRESS,
+                    help=argparse.SUPPRESS,
+                )
+            elif origin is tuple:
+                shape = {"nargs": "+", "action": _Words, "metavar": "N"}
+            elif origin is dict:
+                shape = {"nargs": "+", "action": KeyValues, "metavar": "KEY=VALUE"}
+            elif origin is Literal:
+                shape = {"metavar": "|".join(typing.get_args(field.type))}
+            help = f"{field.metadata['help']} ({_show(defaults[field.name])})".replace("%", "%%")
+            self.add_argument(f"--{flag}", default=argparse.SUPPRESS, help=help, **shape)
+
+
+class _Words(argparse.Action):
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: Any = None) -> None:
+        setattr(namespace, self.dest, " ".join(values))
+
+
+class KeyValues(argparse.Action):
+    """Gathers `KEY=VALUE` words into a dict. Values are YAML."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: Any = None) -> None:
+        gathered = dict(getattr(namespace, self.dest, None) or {})
+        for word in values:
+            key, equals, text = word.partition("=")
+            if not equals or not key.isidentifier():
+                raise UsageError(f"{option_string} takes KEY=VALUE words, not {word!r}")
+            gathered[key] = yaml_io.parse(text, f"{option_string} {key}")
+        setattr(namespace, self.dest, gathered)
+
+
+def _show(value: Any) -> str:
+    if isinstance(value, tuple | dict):
+        return " ".join(map(str, value)) or "none"
+    return str(value).lower() if isinstance(value, bool | None) else str(value)

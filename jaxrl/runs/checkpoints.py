@@ -1,0 +1,122 @@
+"""A folder of Orbax checkpoints, each named by its step.
+
+A checkpoint is written under another name and renamed once whole. It records a checksum of each
+array, since Orbax does not notice every kind of damage.
+"""
+
+import json
+import logging
+import shutil
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxrl.runs.arrays import Arrays
+from jaxrl.runs.files import PARTIAL, accessing, write_atomically
+from jaxrl_envs import UsageError
+
+_log = logging.getLogger(__name__)
+
+
+class Checkpoint(NamedTuple):
+    step: int
+    parts: dict[str, Arrays]
+    """Groups of arrays that can be read apart, such as the policy and the state."""
+    notes: dict[str, Any]
+    """Plain JSON data."""
+
+
+class Checkpoints:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def steps(self) -> list[int]:
+        """The steps that are saved, oldest first."""
+        return sorted(int(path.name) for path in self.path.glob("*") if path.name.isdecimal())
+
+    def save(self, checkpoint: Checkpoint) -> None:
+        """Adds a checkpoint. If that fails, the others are as they were."""
+        import orbax.checkpoint as ocp
+
+        final = self.path / str(checkpoint.step)
+        partial = final.with_suffix(PARTIAL)
+        checksums = {part: _checksums(arrays) for part, arrays in checkpoint.parts.items()}
+        record = {"step": checkpoint.step, "notes": checkpoint.notes, "checksums": checksums}
+        record["checksum"] = zlib.crc32(json.dumps(record).encode())
+        try:
+            partial.mkdir(parents=True)
+            ocp.PyTreeCheckpointer().save(partial / "arrays", checkpoint.parts)
+            write_atomically(partial / "record.json", json.dumps(record).encode())
+            partial.rename(final)
+        except (OSError, ValueError) as error:  # TensorStore reports I/O errors as ValueError.
+            shutil.rmtree(partial, ignore_errors=True)
+            raise UsageError(f"cannot save {final}: {_first_line(error)}") from None
+
+    def read(self, step: int, *parts: str) -> Checkpoint:
+        """Reads the named parts of one checkpoint. Refuses a damaged one."""
+        import orbax.checkpoint as ocp
+
+        path = self.path / str(step)
+        try:
+            record = json.loads((path / "record.json").read_bytes())
+            if record.pop("checksum") != zlib.crc32(json.dumps(record).encode()):
+                raise ValueError("its record fails its checksum")
+            if record["step"] != step:
+                raise ValueError(f"it holds step {record['step']}")
+            wanted = {part: record["checksums"][part] for part in parts}
+            as_numpy = ocp.RestoreArgs(restore_type=np.ndarray)
+            how = {part: dict.fromkeys(names, as_numpy) for part, names in wanted.items()}
+            arguments = ocp.args.PyTreeRestore(wanted, restore_args=how, partial_restore=True)
+            found = ocp.PyTreeCheckpointer().restore(path / "arrays", args=arguments)
+            if {part: _checksums(arrays) for part, arrays in found.items()} != wanted:
+                raise ValueError("an array fails its checksum")
+        except MemoryError:
+            raise
+        except Exception as error:  # Orbax meets damage with errors of many types.
+            raise UsageError(f"checkpoint {path} is damaged ({_first_line(error)})") from None
+        return Checkpoint(step, found, record["notes"])
+
+    def newest(self, *parts: str) -> Checkpoint | None:
+        """The newest sound checkpoint, or None if there are none at all."""
+        errors = []
+        for step in reversed(self.steps()):
+            try:
+                checkpoint = self.read(step, *parts)
+            except UsageError as error:
+                errors.append(error)
+                continue
+            for error in errors:
+                _log.warning("%s; falling back to step %d", error, step)
+            return checkpoint
+        if errors:
+            raise UsageError(f"{errors[0]}, and no earlier one can be read")
+        return None
+
+    def tidy(self, after: int) -> None:
+        """Clears away half-written saves, and sets aside the damaged checkpoints `after` a step."""
+        with accessing(self.path, "write to"):
+            for path in self.path.glob(f"*{PARTIAL}"):
+                shutil.rmtree(path)
+            for step in self.steps():
+                if step > after:
+                    shutil.rmtree(aside := self.path / f"{step}.damaged", ignore_errors=True)
+                    (self.path / str(step)).rename(aside)
+
+    def prune(self, latest: int, keep: Callable[[int], bool] = lambda step: False) -> None:
+        """Deletes all but the `latest` few and those to `keep`."""
+        with accessing(self.path, "write to"):
+            for step in self.steps()[:-latest]:
+                if not keep(step):
+                    path = self.path / str(step)
+                    shutil.rmtree(path.rename(path.with_suffix(PARTIAL)))
+
+
+def _checksums(arrays: Arrays) -> dict[str, int]:
+    return {name: zlib.crc32(np.ravel(x).view(np.uint8).data) for name, x in arrays.items()}
+
+
+def _first_line(error: Exception) -> str:
+    return (str(error).strip() or type(error).__name__).splitlines()[0].split(" [")[0][:200]

@@ -1,0 +1,130 @@
+"""A run's config: its own settings and its agent's in one flat record, built from layers."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from jaxrl.agent import Agent
+from jaxrl.agents.ppo import ppo
+from jaxrl.agents.ppo_config import PPOConfig
+from jaxrl.config import AgentConfig, Settings, setting
+from jaxrl.evaluation import MAX_EPISODES
+from jaxrl.runs import yaml_io
+from jaxrl_envs import Env, UsageError
+from jaxrl_envs.errors import check_arguments, choose
+from jaxrl_envs.imports import import_factory
+
+_PRESETS = Path(__file__).parent.parent / "presets"
+_MAX_STEPS = 10**18
+
+
+class _Algorithm(NamedTuple):
+    factory: Callable[..., Agent]
+    config: type[AgentConfig]
+
+
+_AGENTS = {"ppo": _Algorithm(ppo, PPOConfig)}
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class RunConfig(Settings):
+    """What to train and for how long. An instance is also its agent's config."""
+
+    agent: str = setting("ppo", "the algorithm, which the preset fixes")
+    env: str = setting("CartPole-v1", "an environment id, or my_module:factory")
+    env_args: dict[str, Any] = setting({}, "the environment's keyword arguments")  # noqa: RUF009
+    network: str | None = setting(None, "my_module:factory, which returns a Flax torso")
+    network_args: dict[str, Any] = setting({}, "that factory's keyword arguments")  # noqa: RUF009
+    init_from: str | None = setting(None, "a run whose weights and normalisers to start from")
+    total_steps: int = setting(500_000, "environment steps for each seed", low=1, high=_MAX_STEPS)
+    seed: int = setting(0, "the first seed", low=0, high=2**31 - 1)
+    seeds: int = setting(1, "how many consecutive seeds to train", low=1, high=512)
+    devices: int = setting(1, "devices that share the environments", low=1)
+
+    log_every: int | None = setting(
+        None, "steps between rows of metrics; none is 1% of the run", low=1, high=_MAX_STEPS
+    )
+    eval_every: int | None = setting(
+        None, "steps between evaluations; none is 10% of the run", low=1, high=_MAX_STEPS
+    )
+    eval_episodes: int = setting(10, "for each evaluation; 0 is off", low=0, high=MAX_EPISODES)
+    checkpoint_seconds: float | None = setting(
+        None, "between saves; none is 10, or 20 times a save's length if that is more", low=0
+    )
+    keep_every: int | None = setting(
+        None, "steps between checkpoints that are kept for good", low=1, high=_MAX_STEPS
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.network_args and self.network is None:
+            raise UsageError("network_args needs a network")
+
+
+@functools.cache
+def config_class(agent: str) -> type[RunConfig]:
+    """`RunConfig` joined with the config of `agent`."""
+    bases = (_AGENTS[choose(str(agent), _AGENTS, "agent")].config, RunConfig)
+    return dataclasses.make_dataclass("RunConfig", [], bases=bases, frozen=True, kw_only=True)
+
+
+def preset_names() -> list[str]:
+    return sorted(path.stem for path in _PRESETS.glob("*.yaml"))
+
+
+def preset_path(name: str) -> Path:
+    return _PRESETS / f"{choose(name, preset_names(), 'preset')}.yaml"
+
+
+def merge(base: dict[Any, Any], *overrides: dict[Any, Any]) -> RunConfig:
+    """The config of `base`, which names the agent, with each of `overrides` on top in turn.
+
+    Arguments merge key by key, but are dropped with the environment or network they came with.
+    """
+    agent = choose(str(base.get("agent")), _AGENTS, "agent")
+    cls = config_class(agent)
+    names = [field.name for field in dataclasses.fields(cls)]
+    merged: dict[str, Any] = {}
+    came_with: dict[str, Any] = {}
+    for layer in (base, *overrides):
+        layer = _canonical_keys(layer, names)
+        if str(layer.pop("agent", agent)).lower() != agent:
+            raise UsageError(f"agent must be {agent} with this preset")
+        for owner in ("env", "network"):
+            key = f"{owner}_args"
+            if owner in layer and came_with.get(owner) not in (None, layer[owner]):
+                merged.pop(key, None)
+            if key in layer:
+                came_with[owner] = layer.get(owner)
+                if isinstance(layer[key], dict) and isinstance(merged.get(key), dict):
+                    layer[key] = merged[key] | layer[key]
+        merged |= layer
+    return cls(agent=agent, **merged)
+
+
+def read(path: Path) -> RunConfig:
+    return merge(yaml_io.read_mapping(path))
+
+
+def make_agent(config: RunConfig, env: Env, axis_name: str | None = None) -> Agent:
+    """Builds the agent, importing the user's network if the config names one."""
+    network = None
+    if config.network is not None:
+        factory = import_factory(config.network)
+        check_arguments(factory, config.network_args, config.network)
+        if (network := factory(**config.network_args)) is None:
+            raise UsageError(f"{config.network} returned nothing; it must return a Flax module")
+    return _AGENTS[config.agent].factory(env, config, network=network, axis_name=axis_name)
+
+
+def _canonical_keys(layer: dict[Any, Any], names: list[str]) -> dict[str, Any]:
+    """Accepts `Learning-Rate` for `learning_rate`."""
+    canonical = {}
+    for key, value in layer.items():
+        name = choose(str(key).strip().replace("-", "_").replace(" ", "_"), names, "config key")
+        if name in canonical:
+            raise UsageError(f"{name} is given twice")
+        canonical[name] = value
+    return canonical

@@ -1,0 +1,121 @@
+"""A run folder: what is where, its format version, and the lock on it."""
+
+import contextlib
+import importlib.metadata
+import itertools
+import json
+import os
+import platform
+import re
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import filelock
+import jax
+
+from jaxrl.runs import config as configs
+from jaxrl.runs import yaml_io
+from jaxrl.runs.config import RunConfig
+from jaxrl.runs.files import PARTIAL, accessing, write_atomically
+from jaxrl_envs import UsageError
+
+FORMAT_VERSION = 1
+
+_LIBRARIES = ("jaxrl", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "gymnax", "gymnasium")
+
+
+class RunFolder:
+    """The paths of a run. It becomes one when `config.yaml` appears beside `run.json`."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(os.path.expanduser(path))
+        root = self.path.absolute()  # A user's environment may change the working folder.
+        self.config = root / "config.yaml"
+        self.record = root / "run.json"
+        self.metrics = root / "metrics.jsonl"
+        self.tensorboard = root / "tensorboard"
+        self.curves = root / "curves.png"
+        self.checkpoints = root / "checkpoints"
+        self._root, self._lock = root, root / ".lock"
+
+    @classmethod
+    def new(cls, label: str) -> "RunFolder":
+        """Makes an empty folder under `runs/`, named after `label` and the time."""
+        stem = re.sub(r"[^\w.]+", "-", label) + time.strftime("-%Y%m%d-%H%M%S")
+        with accessing(Path("runs"), "write to"):
+            Path("runs").mkdir(exist_ok=True)
+            for number in itertools.count(1):
+                path = Path("runs", stem if number == 1 else f"{stem}-{number}")
+                with contextlib.suppress(FileExistsError):
+                    path.mkdir()
+                    return cls(path)
+        raise AssertionError
+
+    def holds_run(self) -> bool:
+        return os.path.isfile(self.config) and os.path.isfile(self.record)
+
+    def check_is_run(self) -> None:
+        if not self.holds_run():
+            cause = (
+                "it lacks config.yaml or run.json" if self.path.exists() else "it does not exist"
+            )
+            raise UsageError(f"{self.path} is not a run folder: {cause}")
+        try:
+            with accessing(self.record, "read"):
+                newer = json.loads(self.record.read_bytes())["format_version"] > FORMAT_VERSION
+        except (json.JSONDecodeError, UnicodeError, KeyError, TypeError):
+            raise UsageError(f"{self.record} is damaged: it has no format_version") from None
+        if newer:
+            raise UsageError(f"{self.path} was written by a newer jaxrl; upgrade to open it")
+
+    def check_is_free(self) -> None:
+        """Refuses a folder that holds more than what an interrupted `create` leaves."""
+        if self.holds_run():
+            raise UsageError(
+                f"{self.path} already holds a run; add --resume to continue it, "
+                "or choose another --out"
+            )
+        with accessing(self.path, "use"):
+            names = os.listdir(self._root) if self._root.exists() else []
+        ours = {self._lock.name, self.record.name} if self._lock.name in names else set()
+        if any(name not in ours and not name.endswith(PARTIAL) for name in names):
+            raise UsageError(f"{self.path} is not empty and is not a run; choose another --out")
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Holds the operating system's lock, which ends with the process."""
+        lock = filelock.FileLock(self._lock, preserve_lock_file=True)
+        with accessing(self.path, "write to"):
+            self._root.mkdir(parents=True, exist_ok=True)
+            try:
+                lock.acquire(blocking=False)
+            except filelock.Timeout:
+                raise UsageError(f"another process is writing to {self.path}") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def create(self, config: RunConfig) -> None:
+        self.check_is_free()
+        record = {
+            "format_version": FORMAT_VERSION,
+            "versions": {"python": platform.python_version()}
+            | {name: importlib.metadata.version(name) for name in _LIBRARIES},
+            "hardware": {
+                "backend": jax.default_backend(),
+                "devices": [device.device_kind for device in jax.devices()],
+                "machine": platform.machine(),
+                "cpus": os.cpu_count(),
+            },
+        }
+        write_atomically(self.record, f"{json.dumps(record, indent=2)}\n".encode())
+        self.write_config(config)
+
+    def read_config(self) -> RunConfig:
+        self.check_is_run()
+        return configs.read(self.config)
+
+    def write_config(self, config: RunConfig) -> None:
+        write_atomically(self.config, yaml_io.dump(vars(config)))

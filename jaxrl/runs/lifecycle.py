@@ -1,0 +1,156 @@
+"""Starting, resuming and extending a run."""
+
+import dataclasses
+import shlex
+from typing import Any
+
+from jaxrl.agent import State
+from jaxrl.policy import Policy
+from jaxrl.runs import plots
+from jaxrl.runs.checkpoints import Checkpoint, Checkpoints
+from jaxrl.runs.config import RunConfig
+from jaxrl.runs.folder import RunFolder
+from jaxrl.runs.loading import restore
+from jaxrl.runs.logs import read_rows
+from jaxrl.runs.loop import Loop
+from jaxrl.runs.program import Program
+from jaxrl.runs.progress import say
+from jaxrl.runs.signals import StopRequest
+from jaxrl.runs.warm_start import initial_policy
+from jaxrl_envs import UsageError
+
+_MAY_CHANGE = (
+    "total_steps",
+    "devices",
+    "log_every",
+    "eval_every",
+    "checkpoint_seconds",
+    "keep_every",
+)
+
+
+class Stopped(Exception):
+    """A signal ended the run early, and it was saved."""
+
+    def __init__(self, message: str, signal: int) -> None:
+        super().__init__(message)
+        self.signal = signal
+
+
+def start(config: RunConfig, out: str | None, label: str, resume_existing: bool = False) -> None:
+    """Trains into `out`, or into a new folder. Writes nothing unless the config can run."""
+    folder = None if out is None else RunFolder(out)
+    if folder is not None and resume_existing and folder.holds_run():
+        return resume(folder, _changes(folder, config))
+    with StopRequest() as stop:
+        if folder is not None:
+            folder.check_is_free()
+        program = Program(config)
+        policy = initial_policy(program)
+        folder = folder or RunFolder.new(label)
+        with folder.locked():
+            folder.create(config)
+            stop.advice = _how_to_resume(folder)
+            _train(folder, program, stop, _new_state(program, policy), None)
+
+
+def resume(folder: RunFolder, changes: dict[str, Any]) -> None:
+    """Continues a run to its end, with `changes` to its config."""
+    folder.check_is_run()
+    with StopRequest() as stop, folder.locked():
+        stop.advice = _how_to_resume(folder)
+        old = folder.read_config()
+        config = dataclasses.replace(old, **changes)
+        program = Program(config)
+        checkpoint = Checkpoints(folder.checkpoints).newest("state")
+        if checkpoint is None:
+            if read_rows(folder.metrics):
+                raise UsageError(f"{folder.path} has metrics but its checkpoints are gone")
+            state = _new_state(program, initial_policy(program))
+        else:
+            state = _saved_state(folder, program, checkpoint)
+            end = program.horizon * program.agent.steps_per_iteration
+            if checkpoint.step > end:
+                raise UsageError(
+                    f"{folder.path} has trained {checkpoint.step} steps, "
+                    f"more than a total_steps of {config.total_steps}"
+                )
+            if checkpoint.step == end:
+                Loop(folder, program, state, checkpoint).logs.close()  # Opening repairs the logs.
+                _draw_curves(folder)
+                say(
+                    f"{folder.path} is finished at {end:,} steps; a larger --total-steps extends it"
+                )
+                return
+            if config.total_steps != old.total_steps:
+                say(_new_schedule(old.total_steps, config.total_steps, checkpoint.step))
+        if config != old:
+            folder.write_config(config)
+        _train(folder, program, stop, state, checkpoint)
+
+
+def _train(
+    folder: RunFolder,
+    program: Program,
+    stop: StopRequest,
+    state: State,
+    checkpoint: Checkpoint | None,
+) -> None:
+    config, loop = program.config, Loop(folder, program, state, checkpoint)
+    verb = "training" if checkpoint is None else f"resuming from step {loop.step:,}:"
+    seeds = f", {config.seeds} seeds" if config.seeds > 1 else ""
+    say(f"{verb} {config.agent} on {config.env}{seeds} in {folder.path}")
+    try:
+        loop.run(stop)
+    except UsageError:
+        _draw_curves(folder)
+        raise
+    _draw_curves(folder)
+    if stop.signal is not None and loop.iteration < program.horizon:
+        raise Stopped(f"stopped and saved at step {loop.step}; {stop.advice}", stop.signal)
+    say(f"finished {loop.step:,} steps; to score it: jaxrl eval {shlex.quote(str(folder.path))}")
+
+
+def _new_state(program: Program, policy: Policy | None) -> State:
+    state = program.init()
+    return program.place(state if policy is None else program.agent.with_policy(state, policy))
+
+
+def _saved_state(folder: RunFolder, program: Program, checkpoint: Checkpoint) -> State:
+    state: State = restore(folder, checkpoint, "state", program.template)
+    iteration = int(state.clock.iteration.max())
+    if iteration * program.agent.steps_per_iteration != checkpoint.step:
+        raise UsageError(f"the steps in an iteration were changed in {folder.config}; undo that")
+    if program.env.on_host:  # Simulators cannot be saved, so their episodes start again.
+        state = state._replace(actors=program.init(iteration).actors)
+    return program.place(state)
+
+
+def _changes(folder: RunFolder, wanted: RunConfig) -> dict[str, Any]:
+    """What `train --resume` alters in the run that it finds. It never shortens one."""
+    saved = vars(folder.read_config())
+    changes = {name: value for name, value in vars(wanted).items() if value != saved.get(name)}
+    for name, value in changes.items():
+        if name not in _MAY_CHANGE:
+            raise UsageError(
+                f"{folder.path} was started with {name} {saved.get(name)}, not {value}; "
+                "to carry its weights into a new run, use --init-from"
+            )
+    return changes | {"total_steps": max(saved["total_steps"], wanted.total_steps)}
+
+
+def _new_schedule(old: int, new: int, step: int) -> str:
+    return (
+        f"total steps {old:,} -> {new:,}: schedules now span the new total, so they go from "
+        f"{min(step / old, 1):.0%} to {step / new:.0%} done, and an annealed learning rate "
+        f"carries on from {1 - step / new:.0%} of its initial value"
+    )
+
+
+def _how_to_resume(folder: RunFolder) -> str:
+    return f"to continue: jaxrl resume {shlex.quote(str(folder.path))}"
+
+
+def _draw_curves(folder: RunFolder) -> None:
+    if rows := read_rows(folder.metrics):
+        plots.plot({folder.path.resolve().name: rows}, folder.curves)

@@ -1,0 +1,94 @@
+"""Opening a run: its config, policy, state and metrics."""
+
+import dataclasses
+import os
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import PyTree
+
+from jaxrl.agent import Agent, State
+from jaxrl.policy import Policy
+from jaxrl.runs import arrays
+from jaxrl.runs.best import best_checkpoints
+from jaxrl.runs.checkpoints import Checkpoint, Checkpoints
+from jaxrl.runs.config import RunConfig, make_agent
+from jaxrl.runs.folder import RunFolder
+from jaxrl.runs.logs import Row, read_rows
+from jaxrl_envs import Env, UsageError, make_env
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Run:
+    """A run at one checkpoint. With several seeds, `policy` and `state` lead with a seed axis."""
+
+    config: RunConfig
+    """Every field of `config.yaml`. It is also a valid config for the agent."""
+    policy: Policy
+    state: State | None
+    """None at the best checkpoint, which holds only the policy."""
+    metrics: list[Row]
+    """The rows of `metrics.jsonl`."""
+    steps: int
+    """Environment steps trained."""
+    env: Env
+    agent: Agent
+    """For one device. Its `step` continues `state`, if the environment is on the device."""
+
+    def __repr__(self) -> str:
+        return f"Run({self.config.agent} on {self.config.env}, {self.steps:,} steps)"
+
+
+def load(path: str | os.PathLike[str], checkpoint: str | int = "latest") -> Run:
+    """Opens the run folder `path` at `checkpoint`: `"latest"`, `"best"` or a step.
+
+    If the run's config names a user's environment or network, this imports that module.
+    """
+    run = open_run(path, checkpoint, with_state=True)
+    return dataclasses.replace(run, metrics=read_rows(RunFolder(path).metrics))
+
+
+def open_run(
+    path: str | os.PathLike[str], which: str | int = "latest", with_state: bool = False
+) -> Run:
+    """Like `load`, but without the metrics, and without the state unless it is asked for."""
+    folder = RunFolder(path)
+    config = folder.read_config()
+    checkpoint = _find(folder, str(which).lower(), ["policy", "state"][: 1 + with_state])
+    env = make_env(config.env, **config.env_args)
+    agent = make_agent(config, env)
+    template = jax.eval_shape(lambda: agent.init(jax.random.key(0), 1))
+    if config.seeds > 1:
+        template = jax.tree.map(lambda x: x.update(shape=(config.seeds, *x.shape)), template)
+    policy = restore(folder, checkpoint, "policy", agent.policy(template))
+    state = restore(folder, checkpoint, "state", template) if "state" in checkpoint.parts else None
+    policy, state = jax.tree.map(jnp.asarray, (policy, state))
+    return Run(config, policy, state, [], checkpoint.step, env, agent)
+
+
+def restore(folder: RunFolder, checkpoint: Checkpoint, part: str, template: PyTree) -> PyTree:
+    """One part of a checkpoint, in the structure of `template`."""
+    try:
+        return arrays.unflatten(template, checkpoint.parts[part])
+    except UsageError as error:
+        raise UsageError(
+            f"the checkpoints of {folder.path} no longer fit its config, environment or network: "
+            f"{error}"
+        ) from None
+
+
+def _find(folder: RunFolder, which: str, parts: list[str]) -> Checkpoint:
+    store = Checkpoints(folder.checkpoints)
+    if which == "latest":
+        if (checkpoint := store.newest(*parts)) is None:
+            raise UsageError(f"{folder.path} has no checkpoint yet")
+        return checkpoint
+    if which == "best":
+        if (checkpoint := best_checkpoints(folder).newest("policy")) is None:
+            raise UsageError(f"{folder.path} has no best checkpoint: no evaluation has been saved")
+        return checkpoint
+    saved = [str(step) for step in store.steps()]
+    if which not in saved:
+        choices = ", ".join(["latest", "best", *saved[-20:]])
+        raise UsageError(f"{folder.path} has no checkpoint {which!r}; choose from {choices}")
+    return store.read(int(which), *parts)

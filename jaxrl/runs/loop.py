@@ -1,0 +1,187 @@
+"""The host's side of training: run a compiled chunk, then log, evaluate and save."""
+
+import contextlib
+import logging
+import time
+from typing import Any
+
+import numpy as np
+
+from jaxrl.agent import State
+from jaxrl.metrics import COUNTS, Tally
+from jaxrl.runs import arrays
+from jaxrl.runs.best import Best
+from jaxrl.runs.checkpoints import Checkpoint, Checkpoints
+from jaxrl.runs.folder import RunFolder
+from jaxrl.runs.logs import Logs
+from jaxrl.runs.program import MAX_BLOW_UPS, Program, Report
+from jaxrl.runs.progress import Progress
+from jaxrl.runs.signals import StopRequest
+from jaxrl.runs.timetable import Timetable
+from jaxrl_envs import UsageError
+
+_log = logging.getLogger(__name__)
+
+_CHUNK_SECONDS = 1.0
+"""How long a compiled call should take, and so how soon the host sees a signal."""
+
+_SAVE_SECONDS, _SAVE_SHARE = 10.0, 0.05
+_KEPT = 3
+
+
+class Loop:
+    """Trains from `state`: that of `checkpoint`, or a new one. The caller holds the lock."""
+
+    def __init__(
+        self, folder: RunFolder, program: Program, state: State, checkpoint: Checkpoint | None
+    ) -> None:
+        self.folder, self.program, self.config = folder, program, program.config
+        self.batch = program.agent.steps_per_iteration
+        self.timetable = Timetable.of(self.config, self.batch, program.horizon)
+        self.state, self.report = state, program.blank_report()
+        self.iteration, self.seconds_before, self.saved = 0, 0.0, None
+        if checkpoint is not None:
+            self.iteration, self.saved = checkpoint.step // self.batch, checkpoint.step
+            self.seconds_before = checkpoint.notes["wall_time"]
+            self.report = self.report._replace(tally=self._read_tally(checkpoint.notes["tally"]))
+
+        self.checkpoints = Checkpoints(folder.checkpoints)
+        self.checkpoints.tidy(after=self.step)
+        self.best = Best(folder)
+        self.logs = Logs(folder, self.step)
+        self.began = self.last_save = time.monotonic()
+        self.save_seconds, self.warned = 0.0, False
+
+    @property
+    def step(self) -> int:
+        return self.iteration * self.batch
+
+    def run(self, stop: StopRequest) -> None:
+        """Runs to the horizon or until `stop`, and saves."""
+        with contextlib.closing(self.logs):
+            self._save()
+            if stop.signal is None:
+                self.program.compile(self.state)
+            self.began = self.last_save = time.monotonic()
+            total = self.program.horizon * self.batch
+            with contextlib.closing(Progress(self.step, total)) as progress:
+                self._train(stop, progress)
+            stop.acknowledged.set()
+            self._save()
+
+    def _train(self, stop: StopRequest, progress: Progress) -> None:
+        chunk, last_row = 1, (self.step, self.began)
+        while self.iteration < self.program.horizon and stop.signal is None:
+            count = min(chunk, self.timetable.next_stop(self.iteration) - self.iteration)
+            began = time.monotonic()
+            self.state, self.report = self.program.advance(self.state, self.report, count)
+            chunk = max(1, int(count * _CHUNK_SECONDS / (time.monotonic() - began)))
+            self._check_health()
+            self.iteration += count
+
+            if self.timetable.logs(self.iteration):
+                columns, now = self._measure(), time.monotonic()
+                rate = (self.step - last_row[0]) / (now - last_row[1])
+                self._write_rows(columns, {"steps_per_second": rate, "wall_time": self._seconds()})
+                last_row = self.step, now
+                for label, name in (("return", "episode_return"), ("eval", "eval_return")):
+                    if name in columns and not np.isnan(columns[name]).all():
+                        progress.returns[label] = float(np.nanmean(columns[name]))
+            if self._save_is_due():
+                try:
+                    self._save()
+                except UsageError as error:
+                    _log.warning("%s; training goes on, and will try again", error)
+            progress.update(self.step)
+
+    def _check_health(self) -> None:
+        report = self.report
+        for failed, cause in (
+            (~report.finite, "the loss or its gradient is not finite"),
+            (report.blow_ups >= MAX_BLOW_UPS, "the environment keeps returning NaN or huge values"),
+        ):
+            if np.any(failed):
+                member = int(np.argmax(failed))
+                step = int(np.ravel(self.state.clock.iteration)[member]) * self.batch
+                raise UsageError(
+                    f"{cause} at step {step} (seed {self.config.seed + member}); "
+                    f"the last good checkpoint, of step {self.saved}, is in {self.folder.path}"
+                )
+
+    def _measure(self) -> dict[str, np.ndarray]:
+        """Each metric since the last row, for each seed."""
+        with np.errstate(invalid="ignore"):
+            summary = self.report.tally.summary(self.program.metric_names)
+        columns = {name: np.ravel(values) for name, values in summary.items()}
+        self.report = self.report._replace(tally=self.program.blank_report().tally)
+        if columns["diverged"].any() and not self.warned:
+            self.warned = True
+            _log.warning(
+                "an environment returned NaN or a huge value by step %d and was reset; "
+                "the metric `diverged` counts these",
+                self.step,
+            )
+        if self.timetable.evaluates(self.iteration):
+            episodes = self.program.evaluate(self.state)
+            columns["eval_return"] = np.ravel(episodes.returns.mean(-1))
+            columns["eval_length"] = np.ravel(episodes.lengths.mean(-1))
+            policy = arrays.flatten(self.program.agent.policy(self.state))
+            self.best.offer(self.step, columns["eval_return"], policy)
+        return columns
+
+    def _write_rows(self, columns: dict[str, np.ndarray], timings: dict[str, float]) -> None:
+        timings = {name: round(value, 3) for name, value in timings.items()}
+        self.logs.write(
+            [
+                {"step": self.step, "seed": self.config.seed + member}
+                # By way of text, a float32 keeps only the digits that it has.
+                | {k: (int if k in COUNTS else _shortest)(v[member]) for k, v in columns.items()}
+                | timings
+                for member in range(self.config.seeds)
+            ]
+        )
+
+    def _save_is_due(self) -> bool:
+        interval = self.config.checkpoint_seconds
+        if interval is None:
+            interval = max(_SAVE_SECONDS, self.save_seconds / _SAVE_SHARE)
+        overdue = time.monotonic() - self.last_save >= interval
+        return overdue or self.timetable.keep.falls_on(self.iteration)
+
+    def _save(self) -> None:
+        if self.saved == self.step:
+            return
+        began, first = time.monotonic(), self.saved is None
+        policy = arrays.flatten(self.program.agent.policy(self.state))
+        if not all(np.isfinite(x).all() for x in policy.values()):
+            raise UsageError(f"the weights are not finite at step {self.step}, so are not saved")
+        tally = self.report.tally
+        sums = dict(zip(self.program.metric_names, tally.sums.T.tolist(), strict=True))
+        notes = {
+            "wall_time": self._seconds(),
+            "tally": {"sums": sums, "iterations": tally.iterations.tolist()},
+        }
+        parts = {"policy": policy, "state": arrays.flatten(self.state)}
+        try:
+            # What a checkpoint vouches for reaches the disk before it does.
+            self.logs.sync()
+            self.best.save()
+            self.checkpoints.save(Checkpoint(self.step, parts, notes))
+            self.saved = self.step
+            self.checkpoints.prune(_KEPT, lambda s: self.timetable.keep.falls_on(s // self.batch))
+        finally:
+            self.last_save = time.monotonic()
+            self.save_seconds = 0.0 if first else self.last_save - began  # The first imports Orbax.
+
+    def _read_tally(self, saved: dict[str, Any]) -> Tally:
+        iterations = np.array(saved["iterations"], np.float32)
+        unknown = np.full_like(iterations, np.nan)  # A metric that an older version did not log.
+        sums = [saved["sums"].get(name, unknown) for name in self.program.metric_names]
+        return Tally(np.array(sums, np.float32).T, iterations)  # pyright: ignore
+
+    def _seconds(self) -> float:
+        return self.seconds_before + time.monotonic() - self.began
+
+
+def _shortest(value: np.floating) -> float:
+    return float(str(value))

@@ -1,0 +1,167 @@
+"""A run's compiled functions, spread over its seeds and devices."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from jaxtyping import Array, Bool, Float, Int, PyTree
+
+from jaxrl.agent import State, num_iterations
+from jaxrl.evaluation import Episodes, play_episodes
+from jaxrl.metrics import PER_EPISODE, Tally
+from jaxrl.policy import Policy
+from jaxrl.runs.config import RunConfig, make_agent
+from jaxrl_envs import Env, UsageError, make_env
+
+MAX_BLOW_UPS = 100
+"""A run stops after this many, if all the while they outnumber the episodes that end well."""
+
+_DEVICES, _SEEDS = "devices", "seeds"
+
+
+class Report(NamedTuple):
+    """What the host reads after each chunk of iterations."""
+
+    tally: Tally
+    blow_ups: Float[Array, ""]
+    """Since the last iteration in which fewer simulations blew up than episodes ended."""
+    finite: Bool[Array, ""]
+    """Whether every loss has been."""
+
+
+def side_by_side(env: Env) -> bool:
+    """Whether seeds share kernels through `vmap`. On a CPU it is faster to take them in turn."""
+    return not env.on_host and jax.default_backend() != "cpu"
+
+
+def over_seeds(function: Callable[[PyTree], PyTree], seeds: int, env: Env) -> Callable[..., Any]:
+    """Maps `function` over a leading axis of seeds. With one seed there is no such axis."""
+    if seeds == 1:
+        return function
+    if side_by_side(env):
+        return jax.vmap(function, axis_name=_SEEDS)
+    return functools.partial(jax.lax.map, function)
+
+
+class Program:
+    """Building one traces everything, so it finds what is wrong with a config; it compiles nothing.
+
+    All arrays lead with an axis of seeds, if there are several.
+    """
+
+    def __init__(self, config: RunConfig) -> None:
+        self.config = config
+        self.env = make_env(config.env, **config.env_args)
+        self._mesh = _mesh(config, self.env)
+        self.agent = make_agent(config, self.env, _DEVICES if config.devices > 1 else None)
+        self.horizon = num_iterations(config.total_steps, self.agent.steps_per_iteration)
+        self._axes = (config.seeds,) if config.seeds > 1 else ()
+        self.seeds = np.arange(config.seeds, dtype=np.uint32).reshape(self._axes) + config.seed
+
+        whole, split = PartitionSpec(), PartitionSpec(*(None for _ in self._axes), _DEVICES)
+        self._layout = State(whole, split, split, whole, whole, whole)  # pyright: ignore
+        self._init = self._spread(self._init_one, whole, self._layout)
+        self.template: State = self._init.eval_shape(self.seeds, np.int32(0))
+        step = self._spread(lambda state, _: self.agent.step(state)[1], self._layout, whole)
+        self.metric_names = sorted(step.eval_shape(self.template, None))
+        carry = (self._layout, whole)
+        self._advance = self._spread(self._advance_one, carry, carry, donate=True)
+        self._evaluate = jax.jit(over_seeds(self._evaluate_one, config.seeds, self.env))
+
+    def init(self, iteration: int = 0) -> State:
+        """A new state. At another `iteration` it is drawn from other keys."""
+        return self._init(self.seeds, np.int32(iteration))
+
+    def place(self, state: State) -> State:
+        """Puts a state on the devices, with this run's horizon."""
+        horizon = np.full(self._axes, self.horizon, np.int32)
+        state = state._replace(clock=state.clock._replace(horizon=horizon))
+        parts = zip(state, self._layout, strict=True)
+        return State(*(jax.device_put(x, NamedSharding(self._mesh, spec)) for x, spec in parts))  # pyright: ignore
+
+    def blank_report(self) -> Report:
+        zeros = np.zeros(self._axes, np.float32)
+        sums = np.zeros((*self._axes, len(self.metric_names)), np.float32)
+        return Report(Tally(sums, zeros), zeros, zeros == 0)  # pyright: ignore
+
+    def compile(self, state: State) -> None:
+        """Compiles `advance` and `evaluate` now, so that their first calls take no longer."""
+        self._advance = self._advance.lower((state, self.blank_report()), np.int32(0)).compile()
+        if self.config.eval_episodes:
+            self._evaluate = self._evaluate.lower(self._to_evaluate(state)).compile()
+
+    def advance(self, state: State, report: Report, iterations: int) -> tuple[State, Report]:
+        """Runs `iterations`, or stops early where the report shows a failure. Consumes `state`."""
+        state, report = self._advance((state, report), np.int32(iterations))
+        return state, jax.device_get(report)
+
+    def evaluate(self, state: State) -> Episodes:
+        """Fresh episodes for each seed, drawn from its number and the iteration alone."""
+        return jax.device_get(self._evaluate(self._to_evaluate(state)))
+
+    def _spread(self, function: Any, takes: Any, gives: Any, donate: bool = False) -> Any:
+        """Jits `function(x, shared)`, with `x` and the result laid out over seeds and devices."""
+
+        def spread(x: PyTree, shared: PyTree) -> PyTree:
+            return over_seeds(lambda x: function(x, shared), self.config.seeds, self.env)(x)
+
+        if self.config.devices > 1:
+            specs = {"in_specs": (takes, PartitionSpec()), "out_specs": gives}
+            spread = jax.shard_map(spread, mesh=self._mesh, check_vma=False, **specs)
+        return jax.jit(spread, donate_argnums=(0,) if donate else ())
+
+    def _init_one(self, seed: Array, iteration: Int[Array, ""]) -> State:
+        key = jax.random.key(seed)
+        if self.env.on_host:  # Only these start episodes again when they resume.
+            key = jnp.where(iteration > 0, jax.random.fold_in(key, iteration), key)
+        return self.agent.init(key, self.config.total_steps)
+
+    def _advance_one(self, carry: tuple[State, Report], count: Array) -> tuple[State, Report]:
+        def common(x: PyTree) -> PyTree:
+            """Under `vmap`, one value for all seeds, so that loops and conds on it stay such."""
+            return jax.lax.pmax(x, _SEEDS) if self._axes and side_by_side(self.env) else x
+
+        state, report = carry
+        state = state._replace(clock=common(state.clock))
+        end = state.clock.iteration + count
+
+        def goes_on(carry: tuple[State, Report]) -> Array:
+            state, report = carry
+            failed = ~report.finite | (report.blow_ups >= MAX_BLOW_UPS)
+            return (state.clock.iteration < end) & (common(failed.astype(jnp.int32)) == 0)
+
+        def iterate(carry: tuple[State, Report]) -> tuple[State, Report]:
+            state, report = carry
+            state, metrics = self.agent.step(state)
+            checked = jnp.stack([x for name, x in metrics.items() if name not in PER_EPISODE])
+            recovered = metrics["diverged"] < metrics["episodes"]
+            blow_ups = jnp.where(recovered, 0, report.blow_ups + metrics["diverged"])
+            return state, Report(report.tally.add(metrics), blow_ups, jnp.isfinite(checked).all())
+
+        return jax.lax.while_loop(goes_on, iterate, (state, report))
+
+    def _to_evaluate(self, state: State) -> tuple[Policy, Any, Array]:
+        arguments = self.agent.policy(state), self.seeds, state.clock.iteration
+        return jax.device_put(arguments, self._mesh.devices.flat[0])
+
+    def _evaluate_one(self, arguments: tuple[Policy, Array, Array]) -> Episodes:
+        policy, seed, iteration = arguments
+        key = jax.random.fold_in(jax.random.key(seed), iteration)
+        return play_episodes(policy, self.env, key, self.config.eval_episodes)
+
+
+def _mesh(config: RunConfig, env: Env) -> Mesh:
+    if config.devices > 1 and env.on_host:
+        raise UsageError(f"{config.env} runs on the host, so it cannot use --devices")
+    available = jax.local_devices()
+    if config.devices > len(available):
+        backend = jax.default_backend()
+        hint = f"; JAX_NUM_CPU_DEVICES={config.devices} splits the CPU" if backend == "cpu" else ""
+        raise UsageError(
+            f"devices is {config.devices}, but JAX finds {len(available)} on {backend}{hint}"
+        )
+    return Mesh(np.array(available[: config.devices]), (_DEVICES,))

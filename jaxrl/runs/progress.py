@@ -1,0 +1,53 @@
+"""Progress on stdout: a bar on a terminal, and plain lines elsewhere."""
+
+import contextlib
+import math
+import sys
+import time
+
+from tqdm import tqdm
+
+_LINE_SECONDS = 5.0
+
+
+def say(line: str) -> None:
+    """Prints above the bar. A reader that has gone away must not end the run."""
+    with contextlib.suppress(OSError):
+        tqdm.write(line)
+        sys.stdout.flush()
+
+
+class Progress:
+    def __init__(self, step: int, total: int) -> None:
+        self.first, self.total = step, total
+        self.began, self.printed = time.monotonic(), -math.inf
+        self.returns: dict[str, float] = {}
+        self.bar = tqdm(
+            total=total,
+            initial=step,
+            file=sys.stdout,
+            disable=not sys.stdout.isatty(),
+            dynamic_ncols=True,
+            bar_format="{percentage:3.0f}%|{bar}| {desc}",
+        )
+
+    def update(self, step: int) -> None:
+        now = time.monotonic()
+        if self.bar.disable and now - self.printed < _LINE_SECONDS and step < self.total:
+            return
+        rate = (step - self.first) / (now - self.began)
+        parts = [
+            f"{tqdm.format_sizeof(step)}/{tqdm.format_sizeof(self.total)}",
+            f"{rate:,.0f} steps/s",
+            *(f"{name} {value:.4g}" for name, value in self.returns.items()),
+            f"{tqdm.format_interval((self.total - step) / rate)} left",
+        ]
+        if self.bar.disable:
+            say(f"{100 * step // self.total:3d}%  {'  '.join(parts)}")
+            self.printed = now
+        else:
+            self.bar.set_description_str("  ".join(parts), refresh=False)
+            self.bar.update(step - self.bar.n)
+
+    def close(self) -> None:
+        self.bar.close()

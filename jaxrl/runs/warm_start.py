@@ -1,0 +1,32 @@
+"""Starting a run from another run's weights."""
+
+import jax
+import numpy as np
+
+from jaxrl.policy import Policy
+from jaxrl.runs import arrays
+from jaxrl.runs.loading import open_run
+from jaxrl.runs.program import Program
+from jaxrl_envs import UsageError
+
+
+def initial_policy(program: Program) -> Policy | None:
+    """The latest policy of the run that `init_from` names, for each of the program's seeds."""
+    config = program.config
+    if config.init_from is None:
+        return None
+    source = open_run(config.init_from)
+    template = program.agent.policy(program.template)
+    try:
+        source.policy.behavior.check_fits(program.env.observation_space, program.env.action_space)
+        if source.config.seeds not in (1, config.seeds):
+            raise UsageError(f"it has {source.config.seeds} seeds and this run has {config.seeds}")
+        weights = arrays.flatten(source.policy)
+        if source.config.seeds < config.seeds:
+            weights = jax.tree.map(lambda x: np.stack([x] * config.seeds), weights)
+        for name in source.config.POLICY_FIELDS:  # pyright: ignore[reportAttributeAccessIssue]
+            if (theirs := getattr(source.config, name)) != (ours := getattr(config, name)):
+                raise UsageError(f"its {name} is {theirs} and this run's is {ours}")
+        return arrays.unflatten(template, weights)
+    except UsageError as error:
+        raise UsageError(f"cannot start from {config.init_from}: {error}") from None
