@@ -83,7 +83,10 @@ def _vectorize(env: JaxEnv) -> VectorEnv:
         return world, spaces.conform(env.observation_space, observation)
 
     def step_one(key: Array, world: PyTree, action: Array, data: PyTree) -> tuple[Any, ...]:
-        stepped, observation, reward, terminated, truncated = env.step(key, world, action, data)
+        result = env.step(key, world, action, data)
+        if not isinstance(result, tuple) or len(result) != 5:
+            raise UsageError("step must return (state, observation, reward, terminated, truncated)")
+        stepped, observation, reward, terminated, truncated = result
         return (
             _like(world, stepped),
             spaces.conform(env.observation_space, observation),

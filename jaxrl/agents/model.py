@@ -72,7 +72,16 @@ class Model:
         self, weights: Weights, observation: PyTree, memory: Memory, start: Array, key: Array | None
     ) -> tuple[Array, Memory]:
         """The `Behavior.act` of a policy with these weights."""
-        observation = jax.vmap(lambda x: spaces.conform(self.observation_space, x))(observation)
+
+        def checked(space: spaces.ArraySpace, x: ArrayLike) -> Array:
+            if jnp.shape(x) != (len(start), *space.shape):
+                raise UsageError(
+                    f"the policy takes a batch of observations, each of shape {space.shape}, "
+                    f"not an array of shape {jnp.shape(x)}"
+                )
+            return jnp.asarray(x, spaces.dtype_of(space))
+
+        observation = spaces.map_space(checked, self.observation_space, observation)
         memory, distribution, _ = self.step(weights, memory, observation, start)
         if key is None:
             noise = jnp.zeros((len(start), self.actions.num_outputs))

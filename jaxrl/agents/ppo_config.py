@@ -53,6 +53,8 @@ class PPOConfig(AgentConfig):
         super().__post_init__()
         if self.batch_size * self.num_epochs > MAX_KEYS:
             raise UsageError(f"num_envs x num_steps x num_epochs must be at most {MAX_KEYS}")
+        if self.sequence_length and not self.lstm_size:
+            raise UsageError("sequence_length needs an LSTM; set lstm_size, or set it to none")
         if self.num_steps % self.window:
             raise UsageError(
                 f"sequence_length ({self.window}) must divide num_steps ({self.num_steps})"

@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import re
 import typing
 from collections.abc import Sequence
 from typing import Any, Literal, NoReturn
@@ -15,6 +16,7 @@ from jaxrl_envs.errors import unknown
 class Parser(argparse.ArgumentParser):
     def __init__(self, command: str, description: str | None) -> None:
         super().__init__(prog=f"jaxrl {command}", description=description, allow_abbrev=False)
+        self._negative_number_matcher = re.compile(r"-\.?\d")  # So that -1e-3 is not a flag.
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message} (see {self.prog} --help)")

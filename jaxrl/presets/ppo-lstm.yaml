@@ -5,3 +5,4 @@ total_steps: 1_000_000
 hidden_sizes: [64]
 lstm_size: 64
 sequence_length: 16
+num_minibatches: 8

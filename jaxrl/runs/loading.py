@@ -4,7 +4,6 @@ import dataclasses
 import os
 
 import jax
-import jax.numpy as jnp
 from jaxtyping import PyTree
 
 from jaxrl.agent import Agent, State
@@ -62,7 +61,7 @@ def open_run(
         template = jax.tree.map(lambda x: x.update(shape=(config.seeds, *x.shape)), template)
     policy = restore(folder, checkpoint, "policy", agent.policy(template))
     state = restore(folder, checkpoint, "state", template) if "state" in checkpoint.parts else None
-    policy, state = jax.tree.map(jnp.asarray, (policy, state))
+    policy, state = jax.device_put((policy, state))
     return Run(config, policy, state, [], checkpoint.step, env, agent)
 
 

@@ -14,7 +14,7 @@ from jaxrl.runs.best import Best
 from jaxrl.runs.checkpoints import Checkpoint, Checkpoints
 from jaxrl.runs.folder import RunFolder
 from jaxrl.runs.logs import Logs
-from jaxrl.runs.program import MAX_BLOW_UPS, Program, Report
+from jaxrl.runs.program import MAX_BLOW_UPS, Program
 from jaxrl.runs.progress import Progress
 from jaxrl.runs.signals import StopRequest
 from jaxrl.runs.timetable import Timetable
@@ -145,8 +145,10 @@ class Loop:
         interval = self.config.checkpoint_seconds
         if interval is None:
             interval = max(_SAVE_SECONDS, self.save_seconds / _SAVE_SHARE)
+        failing = np.any(self.report.blow_ups > MAX_BLOW_UPS / 10)
         overdue = time.monotonic() - self.last_save >= interval
-        return overdue or self.timetable.keep.falls_on(self.iteration)
+        # A spell of blow-ups may yet end the run, and must not push out the saves before it.
+        return (overdue and not failing) or self.timetable.keep.falls_on(self.iteration)
 
     def _save(self) -> None:
         if self.saved == self.step:

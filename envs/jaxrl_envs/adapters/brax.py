@@ -1,6 +1,7 @@
 """brax: locomotion on the device, through MJX."""
 
 import contextlib
+import inspect
 import io
 import warnings
 from typing import Any
@@ -11,7 +12,7 @@ from gymnasium import spaces
 from jaxtyping import Array, PyTree
 
 from jaxrl_envs.device import JaxEnv, Step, TimeLimit
-from jaxrl_envs.errors import choose
+from jaxrl_envs.errors import choose, unknown
 from jaxrl_envs.imports import import_extra
 
 # Importing MJX prints notes about Warp, a back end that is not used here.
@@ -49,6 +50,9 @@ def make(name: str, arguments: dict[str, Any]) -> JaxEnv:
     name = choose(name, names(), "brax environment")
     arguments = {"backend": "mjx", **arguments}
     limit = arguments.pop("max_episode_steps", _EPISODE_STEPS)
+    known = {*inspect.signature(envs._envs[name]).parameters, "n_frames", "debug"} - {"kwargs"}
+    for key in arguments.keys() - known:
+        raise unknown(key, known, f"{name} argument")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Brax System, piplines and environments")
         return TimeLimit(BraxEnv(envs.get_environment(name, **arguments)), limit)

@@ -63,13 +63,17 @@ def names() -> list[str]:
 
 def make(name: str, arguments: dict[str, Any]) -> EnvpoolEnv:
     name = choose(name, names(), "envpool environment")
-    known = envpool.make_spec(name).config._fields
-    for key in arguments:
+    defaults, arguments = envpool.make_spec(name).config._asdict(), dict(arguments)
+    for key, value in arguments.items():
         if key in _RESERVED:
             raise UsageError(f"{key} is set by the agent and cannot be an envpool argument")
-        if key not in known:
-            raise unknown(key, known, f"{name} argument")
-    if "max_episode_steps" in arguments:
-        limit = positive_integer(arguments["max_episode_steps"], "max_episode_steps")
-        arguments = {**arguments, "max_episode_steps": limit}
+        if key not in defaults:
+            raise unknown(key, defaults, f"{name} argument")
+        kind = type(defaults[key])
+        if key == "max_episode_steps":
+            arguments[key] = positive_integer(value, key)
+        elif not isinstance(value, (int, float) if kind is float else kind):
+            raise UsageError(
+                f"{name} argument {key} must be of type {kind.__name__}, not {value!r}"
+            )
     return EnvpoolEnv(name, arguments)

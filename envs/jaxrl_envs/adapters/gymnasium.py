@@ -28,7 +28,9 @@ class GymnasiumEnv(HostEnv):
     ) -> None:
         self.name, self.factory = name, factory
         space, self.action_space = probe.observation_space, probe.action_space
-        with probe:
+        with probe, factory() as second:
+            if second.unwrapped is probe.unwrapped:
+                raise UsageError(f"{name} must build a new environment on every call")
             observation, info = probe.reset(seed=0)
         spaces.conform(space, observation, np)
         self._is_dict = isinstance(space, spaces.Dict)
@@ -54,8 +56,6 @@ class _Simulators:
     def __init__(self, env: GymnasiumEnv, seeds: list[int]) -> None:
         self.env = env
         self.instances = [env.factory() for _ in seeds]
-        if len({id(instance.unwrapped) for instance in self.instances}) < len(seeds):
-            raise UsageError(f"{env.name} must build a new environment on every call")
         self.unused_seeds = dict(enumerate(seeds))
 
     def reset(self, indices: np.ndarray) -> PyTree[np.ndarray]:

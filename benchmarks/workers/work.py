@@ -1,0 +1,41 @@
+"""The work that every library does, and how a worker answers `throughput.py`."""
+
+import json
+import resource
+import sys
+import time
+
+ENV = "CartPole-v1"
+HIDDEN = (64, 64)  # With tanh, and separate for the actor and the critic.
+ROLLOUT, EPOCHS, MINIBATCHES = 128, 4, 4
+LEARNING_RATE, MAX_GRAD_NORM, ENTROPY_COEF = 1e-3, 0.5, 0.01
+
+
+def serve(version, prepare):
+    """Times `run = prepare(num_envs, steps)`, and then `run()` once for each line of input."""
+    num_envs, steps = map(int, sys.argv[1:])
+    answers, sys.stdout = sys.stdout, sys.stderr
+
+    def timed(function, *arguments):
+        began = time.perf_counter()
+        result = function(*arguments)
+        seconds = time.perf_counter() - began
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        peak_mb = peak / (2**20 if sys.platform == "darwin" else 2**10)
+        answer = {"version": version, "seconds": seconds, "peak_mb": peak_mb}
+        print(json.dumps(answer), file=answers, flush=True)
+        return result
+
+    run = timed(prepare, num_envs, steps)
+    for _ in sys.stdin:
+        timed(run)
+
+
+def compile_jax(train):
+    """Traces and compiles `train(key)` with no cache, and returns a function that runs it."""
+    import jax
+
+    jax.config.update("jax_enable_compilation_cache", False)
+    key = jax.random.PRNGKey(0)
+    compiled = jax.jit(train).lower(key).compile()
+    return lambda: jax.block_until_ready(compiled(key))

@@ -1,0 +1,32 @@
+import gymnax
+import jax
+import numpy as np
+import pytest
+
+import jaxrl
+from jaxrl.actors import Actors
+from jaxrl_envs import spaces
+from support import play
+
+# The MNIST bandit downloads its data.
+NAMES = [name for name in gymnax.registered_envs if "MNIST" not in name]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_environment_fits_the_protocol(name):
+    env = jaxrl.make_env(name)
+    envs, keys = env.vectorize(), jax.random.split(jax.random.key(0), 2)
+
+    def start_and_step():
+        before = Actors.reset(envs, keys, None, ())
+        luck = jax.tree.map(lambda x: x[0], envs.draw(keys[None], keys[None], None))
+        return before, before.step(envs, spaces.zeros(env.action_space, 2), (), luck, None)[0]
+
+    before, after = jax.eval_shape(start_and_step)
+    assert before == after
+
+
+def test_arguments_reach_the_parameters_and_the_constructor():
+    first, steps = play(jaxrl.make_env("CartPole-v1", tau=0.0), [[1]])
+    np.testing.assert_array_equal(steps.observation[0], first)
+    assert jaxrl.make_env("Catch-bsuite", rows=6, columns=3).observation_space.shape == (6, 3)

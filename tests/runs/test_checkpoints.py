@@ -1,0 +1,66 @@
+import numpy as np
+import orbax.checkpoint as ocp
+import pytest
+
+from jaxrl import UsageError
+from jaxrl.runs.checkpoints import Checkpoint, Checkpoints
+
+
+def checkpoint(step):
+    rng = np.random.default_rng(step)
+    state = {"w": rng.random((30, 30), np.float32), "flag": np.array(True)}
+    return Checkpoint(step, {"state": state}, {"wall_time": 1.5})
+
+
+def assert_whole(found, step):
+    assert (found.step, found.notes) == (step, {"wall_time": 1.5})
+    np.testing.assert_equal(found.parts, checkpoint(step).parts)
+
+
+@pytest.fixture
+def store(tmp_path):
+    store = Checkpoints(tmp_path)
+    for step in (9, 10):
+        store.save(checkpoint(step))
+    return store
+
+
+def flip(content):
+    middle = len(content) // 2
+    return content[:middle] + bytes([content[middle] ^ 1]) + content[middle + 1 :]
+
+
+@pytest.mark.parametrize("damage", [flip, lambda content: content[: len(content) // 2], None])
+def test_damage_to_any_file_never_gives_wrong_values(store, damage, caplog):
+    fallbacks = 0
+    for path in [path for path in (store.path / "10").rglob("*") if path.is_file()]:
+        content = path.read_bytes()
+        path.write_bytes(damage(content)) if damage else path.unlink()
+        caplog.clear()
+        found = store.newest("state")
+        assert_whole(found, found.step)
+        assert ("falling back to step 9" in caplog.text) == (found.step == 9)
+        fallbacks += found.step == 9
+        path.write_bytes(content)
+    assert fallbacks >= 3
+
+
+def test_all_damaged_is_an_error_not_a_new_start(store):
+    for step in ("9", "10"):
+        (store.path / step / "record.json").write_text("")
+    with pytest.raises(UsageError, match="no earlier one"):
+        store.newest("state")
+
+
+def test_a_failed_save_leaves_the_rest_and_can_be_tried_again(store, monkeypatch):
+    def fill_the_disk(self, path, tree):
+        path.mkdir()
+        raise OSError(28, "No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(UsageError, match="No space left"):
+        patch.setattr(ocp.PyTreeCheckpointer, "save", fill_the_disk)
+        store.save(checkpoint(11))
+    assert sorted(path.name for path in store.path.iterdir()) == ["10", "9"]
+    assert_whole(store.newest("state"), 10)
+    store.save(checkpoint(11))
+    assert_whole(store.newest("state"), 11)

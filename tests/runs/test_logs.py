@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from jaxrl import UsageError
+from jaxrl.runs.folder import RunFolder
+from jaxrl.runs.logs import Logs, read_rows
+from jaxrl.runs.plots import curve
+
+
+def test_reopening_drops_later_and_torn_rows_from_both_logs(tmp_path):
+    folder, big = RunFolder(tmp_path), 2**31
+    logs = Logs(folder, 0)
+    logs.write([{"step": big + i, "seed": 7, "loss": i, "gap": np.nan} for i in (1, 2, 3)])
+    logs.close()
+    with folder.metrics.open("a") as file:
+        file.write('{"step": 4, "se')
+    assert len(read_rows(folder.metrics)) == 3
+
+    logs = Logs(folder, big + 2)
+    logs.write([{"step": big + 3, "seed": 7, "loss": 30}])
+    logs.close()
+    expected = [(big + 1, 1), (big + 2, 2), (big + 3, 30)]
+    assert read_rows(folder.metrics) == [{"step": s, "seed": 7, "loss": x} for s, x in expected]
+    events = EventAccumulator(str(folder.tensorboard / "seed_7")).Reload()
+    assert [(event.step, event.value) for event in events.Scalars("loss")] == expected
+
+
+def test_a_bad_line_is_named(tmp_path):
+    (path := tmp_path / "metrics.jsonl").write_text('{"step": 1, "seed": 0}\nnonsense\n')
+    with pytest.raises(UsageError, match="line 2"):
+        read_rows(path)
+
+
+def test_the_interval_over_seeds_is_near_the_normal_one():
+    values = np.random.default_rng(0).normal(3, 2, 200)
+    found = curve([{"step": 1, "x": x} for x in values] + [{"step": 2}], "x")
+    half = 1.96 * values.std() / 200**0.5
+    expected = [1, values.mean(), values.mean() - half, values.mean() + half]
+    np.testing.assert_allclose(np.ravel(found), expected, atol=0.04)
