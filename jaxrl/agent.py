@@ -4,8 +4,8 @@ import numbers
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
-import jax
 import jax.numpy as jnp
+from jax.core import Tracer
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float, Int, PyTree, UInt32
 
@@ -81,7 +81,7 @@ class Agent(NamedTuple):
 
 def num_iterations(total_steps: int, steps_per_iteration: int) -> int:
     """`total_steps` rounded up to whole iterations."""
-    if isinstance(total_steps, jax.core.Tracer):
+    if isinstance(total_steps, Tracer):
         raise UsageError("total_steps cannot be traced; close over it or make it static")
     if not isinstance(total_steps, numbers.Real) or not total_steps >= 1 or total_steps % 1 != 0:
         raise UsageError(f"total_steps must be a positive whole number, not {total_steps!r}")

@@ -4,6 +4,7 @@ Values from Python, YAML files and flags all pass through the same reading, guid
 field's type: `"1e6"` becomes an int, `[64, 64]` a tuple and `"Tanh"` the choice `"tanh"`.
 """
 
+import copy
 import dataclasses
 import math
 import types
@@ -14,6 +15,8 @@ from typing import Any, ClassVar, Literal, TypeVar
 
 import jax
 import numpy as np
+
+from jax.core import Tracer
 
 from jaxrl_envs import Env, UsageError, wrappers
 from jaxrl_envs.errors import choose
@@ -35,7 +38,7 @@ def setting(
     """A field with its help line. `low` and `high` are allowed values; `above` is not."""
     metadata = {"help": help, "low": low, "above": above, "high": high}
     if isinstance(default, dict):
-        return dataclasses.field(default_factory=default.copy, metadata=metadata)
+        return dataclasses.field(default_factory=lambda: copy.copy(default), metadata=metadata)
     return dataclasses.field(default=default, metadata=metadata)
 
 
@@ -82,7 +85,7 @@ class Preprocessing(typing.NamedTuple):
 
 def _read(value: Any, kind: Any, field: dataclasses.Field) -> Any:
     origin, options = typing.get_origin(kind), typing.get_args(kind)
-    if isinstance(value, jax.core.Tracer):
+    if isinstance(value, Tracer):
         if float not in (kind, *options):
             raise UsageError(f"{field.name} shapes the program, so it cannot be traced")
         return value

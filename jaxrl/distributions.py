@@ -12,6 +12,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, Int, Key
 
 from jaxrl.randomness import draw
@@ -189,7 +190,7 @@ def _split(x: Array, sizes: list[int] | tuple[int, ...]) -> list[Array]:
     return jnp.split(x, np.cumsum(sizes)[:-1], axis=-1)
 
 
-def _log_softmax_blocks(logits: Array) -> list[tuple[np.ndarray, Array]]:
+def _log_softmax_blocks(logits: Array) -> list[tuple[ArrayLike, Array]]:
     """The log-softmax in pieces of the last axis, each with the indices that it covers.
 
     A reduction over a short last axis vectorises badly, so a few actions get a piece each.

@@ -33,6 +33,9 @@ class Episodes(NamedTuple):
     diverged: Bool[Array, " E"]
 
 
+_Carry = tuple[Actors, Episodes]
+
+
 def evaluate(
     policy: Policy, env: Env, key: Array, episodes: int = 100, *, max_steps: int = MAX_STEPS
 ) -> Float[Array, " episodes"]:
@@ -59,12 +62,11 @@ def play_episodes(
     seed = evaluation_seed(key)
     keys = Keys(seed, 0)
     data = env.refresh(keys.key(Use.REFRESH), jnp.float32(1), env.make_data(keys.key(Use.DATA)))
-    Carry = tuple[Actors, Episodes]
 
     def playing(scores: Episodes) -> Array:
         return ~scores.ended & (scores.lengths < max_steps)
 
-    def step(carry: Carry, luck: PyTree) -> tuple[Carry, None]:
+    def step(carry: _Carry, luck: PyTree) -> tuple[_Carry, None]:
         actors, scores = carry
         action, memory = policy.act(actors.observation, actors.memory, start=actors.start)
         actors, t = actors.step(envs, action, memory, luck, data)
@@ -72,7 +74,7 @@ def play_episodes(
         return (actors, select(playing(scores), latest, scores)), None
 
     def play(steps: Int[Array, "T N"]) -> Episodes:
-        def block(loop: tuple[Carry, Array]) -> tuple[Carry, Array]:
+        def block(loop: tuple[_Carry, Array]) -> tuple[_Carry, Array]:
             carry, count = loop
             luck = draw_luck(envs, Keys(seed, count), steps, data)
             return jax.lax.scan(step, carry, luck, _BLOCK)[0], count + 1

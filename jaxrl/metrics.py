@@ -1,8 +1,11 @@
 """An iteration's metrics, and their summary over many iterations."""
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float
 
 from jaxrl import parallel
@@ -26,7 +29,7 @@ def episode_metrics(timesteps: TimeStep, axis_name: str | None) -> Metrics:
         jnp.where(ended, timesteps.episode_return, 0),
         jnp.where(ended, timesteps.episode_length, 0),
     ]
-    sums = jnp.stack(columns, dtype=jnp.float32).reshape(len(columns), -1).sum(1)
+    sums = [column.sum(dtype=jnp.float32) for column in columns]
     episodes, diverged, returns, lengths = parallel.total(sums, axis_name)
     return {
         "episodes": episodes,
@@ -37,25 +40,23 @@ def episode_metrics(timesteps: TimeStep, axis_name: str | None) -> Metrics:
 
 
 class Tally(NamedTuple):
-    """Running sums of metrics, in the order of their names."""
+    """Running sums of metrics."""
 
-    sums: Float[Array, " M"]
+    sums: Metrics
     iterations: Float[Array, ""]
 
     @classmethod
-    def empty(cls, names: list[str]) -> "Tally":
-        return cls(jnp.zeros(len(names), jnp.float32), jnp.zeros((), jnp.float32))
+    def empty(cls, names: Iterable[str], shape: tuple[int, ...] = ()) -> "Tally":
+        zeros: Any = np.zeros(shape, np.float32)
+        return cls(dict.fromkeys(names, zeros), zeros)
 
     def add(self, metrics: Metrics) -> "Tally":
         episodes = metrics["episodes"]
-        terms = [
-            jnp.where(episodes > 0, value * episodes, 0) if name in PER_EPISODE else value
-            for name, value in sorted(metrics.items())
-        ]
-        return Tally(self.sums + jnp.stack(terms), self.iterations + 1)
+        terms = metrics | {k: jnp.where(episodes > 0, metrics[k] * episodes, 0) for k in PER_EPISODE}
+        return Tally(jax.tree.map(jnp.add, self.sums, terms), self.iterations + 1)
 
-    def summary(self, names: list[str]) -> Metrics:
+    def summary(self) -> Metrics:
         """One value for each metric. Works on NumPy arrays and under leading axes too."""
-        sums = {name: self.sums[..., i] for i, name in enumerate(sorted(names))}
-        divisors = dict.fromkeys(COUNTS, 1) | dict.fromkeys(PER_EPISODE, sums["episodes"])
-        return {name: x / divisors.get(name, self.iterations) for name, x in sums.items()}
+        means = {name: x / self.iterations for name, x in self.sums.items()}
+        per_episode = {name: self.sums[name] / self.sums["episodes"] for name in PER_EPISODE}
+        return means | per_episode | {name: self.sums[name] for name in COUNTS}

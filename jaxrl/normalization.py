@@ -17,8 +17,8 @@ class Moments(NamedTuple):
 
     mean: Float[Array, "..."]
     variance: Float[Array, "..."]
-    count: Float[Array, ""]
-    """A float, so it cannot overflow. It only weighs the next batch against the past."""
+    weight: Float[Array, ""]
+    """The number of samples so far: a float, so that it cannot overflow."""
 
     @classmethod
     def initial(cls, shape: tuple[int, ...] = ()) -> "Moments":
@@ -30,12 +30,12 @@ class Moments(NamedTuple):
         axes = tuple(range(batch.ndim - self.mean.ndim))
         mean, variance = mean_and_variance(batch.astype(jnp.float32), axes, axis_name)
         added = float(math.prod(batch.shape[: len(axes)]) * parallel.size(axis_name))
-        count = self.count + added
-        new, shift = added / count, mean - self.mean
+        total = self.weight + added
+        new, shift = added / total, mean - self.mean
         return Moments(
             self.mean + new * shift,
             (1 - new) * self.variance + new * variance + new * (1 - new) * shift**2,
-            count,
+            total,
         )
 
     def normalize(self, x: Array) -> Array:

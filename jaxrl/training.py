@@ -1,6 +1,7 @@
 """The training loop as one pure function."""
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
@@ -33,5 +34,5 @@ def train(agent: Agent, key: Array, total_steps: int) -> tuple[State, Metrics]:
     def row(state: State, length: Array) -> tuple[State, Tally]:
         return jax.lax.fori_loop(0, length, iterate, (state, Tally.empty(names)))
 
-    state, tallies = jax.lax.scan(row, state, np.diff(ends).astype(np.int32))
-    return state, tallies.summary(names) | {"iteration": jax.numpy.asarray(ends[1:], np.int32)}
+    state, tallies = jax.lax.scan(row, state, jnp.asarray(np.diff(ends)))
+    return state, tallies.summary() | {"iteration": jnp.asarray(ends[1:])}

@@ -68,7 +68,7 @@ class Fragile(Counter):
 
 
 class Drift(JaxEnv):
-    """A noisy point to steer to 0, with a typed key in its state. It blows up with some `chance`."""
+    """A noisy point to steer to 0, with a typed key in its state. It blows up by `chance`."""
 
     observation_space = spaces.Box(-np.inf, np.inf, (2,))
     action_space = spaces.Box(-1, 1, (2,))

@@ -35,7 +35,10 @@ def unknown(name: str, options: Iterable[str], kind: str) -> UsageError:
 
 def check_arguments(function: Callable[..., Any], arguments: dict[str, Any], name: str) -> None:
     """Refuses keyword `arguments` that `function` cannot be called with."""
-    signature = inspect.signature(function)
+    try:
+        signature = inspect.signature(function)
+    except ValueError:  # Functions written in C may have none.
+        return
     if not any(p.kind is p.VAR_KEYWORD for p in signature.parameters.values()):
         for argument in arguments:
             if argument not in signature.parameters:

@@ -1,7 +1,7 @@
 """An actor-critic network joined to an environment's spaces."""
 
 import dataclasses
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -41,7 +41,7 @@ class Model:
         variables = self.network.init(key, memory, inputs, jnp.ones((1, 1), bool))
         if extra := [name for name in variables if name != "params"]:
             raise UsageError(f"the network may hold only params, but it has {', '.join(extra)}")
-        params = dict(variables["params"])
+        params: dict[str, Any] = dict(variables["params"])
         if self.network.gaussian:
             params["log_std"] += jnp.log(initial_std)
         return Weights(params, moments, Moments.initial())
@@ -74,7 +74,7 @@ class Model:
         """The `Behavior.act` of a policy with these weights."""
 
         def checked(space: spaces.ArraySpace, x: ArrayLike) -> Array:
-            if jnp.shape(x) != (len(start), *space.shape):
+            if jnp.shape(x)[1:] != space.shape or not jnp.ndim(x):
                 raise UsageError(
                     f"the policy takes a batch of observations, each of shape {space.shape}, "
                     f"not an array of shape {jnp.shape(x)}"

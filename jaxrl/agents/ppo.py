@@ -161,10 +161,11 @@ def ppo(
             grads = parallel.mean(grads, axis_name)
             direction, opt_state = optimizer.update(grads, opt_state)
             params = optax.tree.add_scale(params, -rate, direction)
-            return (params, opt_state, sums + terms), optax.tree.norm(ravel_pytree(grads)[0])
+            sums = optax.tree.add(sums, terms)
+            return (params, opt_state, sums), optax.tree.norm(ravel_pytree(grads)[0])
 
         rates = learning_rates(clock)
-        sums = jnp.zeros((len(_TERMS), *advantages.shape[1:]))
+        sums = dict.fromkeys(_TERMS, jnp.zeros(advantages.shape[1:]))
         (params, opt_state, sums), grad_norms = jax.lax.scan(
             update, (weights.params, learner.optimizer, sums), (chosen, advantages, rates)
         )
@@ -173,14 +174,13 @@ def ppo(
             env.observation_space, weights.observation_moments, rollout.observation, axis_name
         )
         weights = weights._replace(params=params, observation_moments=moments)
-        means = parallel.mean(sums.mean((1, 2)) / num_updates, axis_name)
-        metrics = dict(zip(_TERMS, means, strict=True))
+        metrics = parallel.mean({k: x.mean() / num_updates for k, x in sums.items()}, axis_name)
         metrics |= {"grad_norm": grad_norms.mean(), "learning_rate": rates.mean()}
         return Learner(weights, opt_state), metrics
 
     def loss(
         params: PyTree, weights: Weights, memory: Memory, batch: Batch, advantages: Array
-    ) -> tuple[Array, Array]:
+    ) -> tuple[Array, Metrics]:
         weights = weights._replace(params=params)
         _, distribution, values = model.apply(weights, memory, batch.observation, batch.start)
         log_ratios = distribution.log_prob(batch.sample) - batch.log_prob
@@ -190,7 +190,7 @@ def ppo(
         total = policy_loss + config.value_coef * value_loss - config.entropy_coef * entropy
         clipped = abs(jnp.exp(log_ratios) - 1) > config.clip_epsilon
         terms = [total, policy_loss, value_loss, entropy, approximate_kl(log_ratios), clipped]
-        return total.mean(), jnp.stack(terms)
+        return total.mean(), dict(zip(_TERMS, terms, strict=True))
 
     def minibatches(keys: Keys) -> Array:
         """The windows that each update takes. Every device shuffles its own."""

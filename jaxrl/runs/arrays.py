@@ -39,7 +39,7 @@ def unflatten(template: PyTree, arrays: Arrays) -> PyTree:
             )
         unused.remove(name)
         if _is_key(like):
-            return jax.random.wrap_key_data(arrays[name], dtype=like.dtype)
+            return jax.random.wrap_key_data(jnp.asarray(arrays[name]), dtype=like.dtype)
         return arrays[name]
 
     tree = jax.tree.map_with_path(fill, template)

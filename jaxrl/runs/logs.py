@@ -43,7 +43,7 @@ def _rows(path: Path) -> Iterator[tuple[Row, int]]:
 
 
 class Logs:
-    """Appends rows after `step`. Rows beyond it were written after the last save, and will recur."""
+    """Appends rows after `step`. Any beyond it came after the last save, and will recur."""
 
     def __init__(self, folder: RunFolder, step: int) -> None:
         self.folder = folder

@@ -5,6 +5,7 @@ import logging
 import time
 from typing import Any
 
+import jax
 import numpy as np
 
 from jaxrl.agent import State
@@ -75,7 +76,7 @@ class Loop:
             count = min(chunk, self.timetable.next_stop(self.iteration) - self.iteration)
             began = time.monotonic()
             self.state, self.report = self.program.advance(self.state, self.report, count)
-            chunk = max(1, int(count * _CHUNK_SECONDS / (time.monotonic() - began)))
+            chunk = max(1, int(count * min(_CHUNK_SECONDS, self._save_interval()) / (time.monotonic() - began)))
             self._check_health()
             self.iteration += count
 
@@ -111,7 +112,7 @@ class Loop:
     def _measure(self) -> dict[str, np.ndarray]:
         """Each metric since the last row, for each seed."""
         with np.errstate(invalid="ignore"):
-            summary = self.report.tally.summary(self.program.metric_names)
+            summary = self.report.tally.summary()
         columns = {name: np.ravel(values) for name, values in summary.items()}
         self.report = self.report._replace(tally=self.program.blank_report().tally)
         if columns["diverged"].any() and not self.warned:
@@ -141,12 +142,14 @@ class Loop:
             ]
         )
 
+    def _save_interval(self) -> float:
+        if self.config.checkpoint_seconds is not None:
+            return self.config.checkpoint_seconds
+        return max(_SAVE_SECONDS, self.save_seconds / _SAVE_SHARE)
+
     def _save_is_due(self) -> bool:
-        interval = self.config.checkpoint_seconds
-        if interval is None:
-            interval = max(_SAVE_SECONDS, self.save_seconds / _SAVE_SHARE)
         failing = np.any(self.report.blow_ups > MAX_BLOW_UPS / 10)
-        overdue = time.monotonic() - self.last_save >= interval
+        overdue = time.monotonic() - self.last_save >= self._save_interval()
         # A spell of blow-ups may yet end the run, and must not push out the saves before it.
         return (overdue and not failing) or self.timetable.keep.falls_on(self.iteration)
 
@@ -157,12 +160,8 @@ class Loop:
         policy = arrays.flatten(self.program.agent.policy(self.state))
         if not all(np.isfinite(x).all() for x in policy.values()):
             raise UsageError(f"the weights are not finite at step {self.step}, so are not saved")
-        tally = self.report.tally
-        sums = dict(zip(self.program.metric_names, tally.sums.T.tolist(), strict=True))
-        notes = {
-            "wall_time": self._seconds(),
-            "tally": {"sums": sums, "iterations": tally.iterations.tolist()},
-        }
+        tally = jax.tree.map(np.ndarray.tolist, self.report.tally._asdict())
+        notes = {"wall_time": self._seconds(), "tally": tally}
         parts = {"policy": policy, "state": arrays.flatten(self.state)}
         try:
             # What a checkpoint vouches for reaches the disk before it does.
@@ -176,10 +175,12 @@ class Loop:
             self.save_seconds = 0.0 if first else self.last_save - began  # The first imports Orbax.
 
     def _read_tally(self, saved: dict[str, Any]) -> Tally:
-        iterations = np.array(saved["iterations"], np.float32)
-        unknown = np.full_like(iterations, np.nan)  # A metric that an older version did not log.
-        sums = [saved["sums"].get(name, unknown) for name in self.program.metric_names]
-        return Tally(np.array(sums, np.float32).T, iterations)  # pyright: ignore
+        iterations: Any = np.array(saved["iterations"], np.float32)
+        sums: Any = {  # A metric that an older version did not log is missing from the next row.
+            name: np.full_like(iterations, saved["sums"].get(name, np.nan))
+            for name in self.program.metric_names
+        }
+        return Tally(sums, iterations)
 
     def _seconds(self) -> float:
         return self.seconds_before + time.monotonic() - self.began

@@ -70,7 +70,7 @@ class Program:
         self.metric_names = sorted(step.eval_shape(self.template, None))
         carry = (self._layout, whole)
         self._advance = self._spread(self._advance_one, carry, carry, donate=True)
-        self._evaluate = jax.jit(over_seeds(self._evaluate_one, config.seeds, self.env))
+        self._evaluate: Any = jax.jit(over_seeds(self._evaluate_one, config.seeds, self.env))
 
     def init(self, iteration: int = 0) -> State:
         """A new state. At another `iteration` it is drawn from other keys."""
@@ -80,13 +80,18 @@ class Program:
         """Puts a state on the devices, with this run's horizon."""
         horizon = np.full(self._axes, self.horizon, np.int32)
         state = state._replace(clock=state.clock._replace(horizon=horizon))
-        parts = zip(state, self._layout, strict=True)
-        return State(*(jax.device_put(x, NamedSharding(self._mesh, spec)) for x, spec in parts))  # pyright: ignore
+        if self.config.devices == 1:
+            return jax.device_put(state, self._mesh.devices.item())
+
+        def put(spec: PartitionSpec, x: Array) -> Array:
+            # XLA returns empty arrays replicated, whatever it was asked for.
+            return jax.device_put(x, NamedSharding(self._mesh, spec if x.size else PartitionSpec()))
+
+        return jax.tree.map(put, jax.tree.broadcast(self._layout, state), state)
 
     def blank_report(self) -> Report:
-        zeros = np.zeros(self._axes, np.float32)
-        sums = np.zeros((*self._axes, len(self.metric_names)), np.float32)
-        return Report(Tally(sums, zeros), zeros, zeros == 0)  # pyright: ignore
+        zeros: Any = np.zeros(self._axes, np.float32)
+        return Report(Tally.empty(self.metric_names, self._axes), zeros, zeros == 0)
 
     def compile(self, state: State) -> None:
         """Compiles `advance` and `evaluate` now, so that their first calls take no longer."""

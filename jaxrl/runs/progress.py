@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import shutil
 import sys
 import time
 
@@ -27,7 +28,8 @@ class Progress:
             initial=step,
             file=sys.stdout,
             disable=not sys.stdout.isatty(),
-            dynamic_ncols=True,
+            ncols=shutil.get_terminal_size().columns - 1,  # tqdm hides on a terminal of no size.
+            nrows=20,
             bar_format="{percentage:3.0f}%|{bar}| {desc}",
         )
 

@@ -6,7 +6,7 @@ from jaxrl.runs.config import RunConfig
 
 
 class Every(NamedTuple):
-    """Falls on the first iteration that reaches each multiple of `steps`; never, if that is None."""
+    """Falls on the first iteration that reaches each multiple of `steps`; never, if None."""
 
     steps: int | None
     steps_per_iteration: int
@@ -31,8 +31,8 @@ class Timetable(NamedTuple):
 
     @classmethod
     def of(cls, config: RunConfig, steps_per_iteration: int, horizon: int) -> "Timetable":
-        percent = -(-config.total_steps // 100)
-        evaluation = (config.eval_every or 10 * percent) if config.eval_episodes else None
+        percent, tenth = (-(-config.total_steps // parts) for parts in (100, 10))
+        evaluation = (config.eval_every or tenth) if config.eval_episodes else None
         periods = (config.log_every or percent, evaluation, config.keep_every)
         log, evaluation, keep = (Every(steps, steps_per_iteration) for steps in periods)
         return cls(log, evaluation, keep, horizon)

@@ -99,6 +99,8 @@ def test_cartpole_follows_gymnasiums_dynamics_with_no_dummy_step(suite):
         observation, reward, terminated, _, _ = real.step(actions[index])
         np.testing.assert_allclose(steps.final_observation[index], observation, atol=1e-5)
         assert steps.reward[index] == reward
+        if suite == "envpool":  # It reports a fall on the very last step as a truncation alone.
+            terminated &= ~steps.truncated[index]
         assert steps.terminated[index] == terminated
     assert steps.terminated.any()
     assert steps.truncated.any()

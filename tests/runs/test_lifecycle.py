@@ -194,7 +194,7 @@ def test_a_run_of_format_1_opens_and_continues(cli):
     run = jaxrl.load("format_1")
     actions, _ = run.policy.act(np.array(expected["observations"]), run.policy.initial_memory(2))
     np.testing.assert_allclose(actions, expected["actions"], atol=1e-5)
-    assert jaxrl.load("format_1", "best").policy.weights.observation_moments.count > 0
+    assert jaxrl.load("format_1", "best").policy.weights.observation_moments.weight > 0
     cli("resume format_1 --total-steps 384")
     assert jaxrl.load("format_1").metrics[: len(run.metrics)] == run.metrics
     assert saved_steps("format_1")[-1] == 384
