@@ -15,11 +15,11 @@ from typing import Any, ClassVar, Literal, TypeVar
 
 import jax
 import numpy as np
-
 from jax.core import Tracer
 
-from jaxrl_envs import Env, UsageError, wrappers
+from jaxrl_envs import UsageError, spaces, wrappers
 from jaxrl_envs.errors import choose
+from jaxrl_envs.wrappers import Filter
 
 T = TypeVar("T")
 
@@ -38,7 +38,9 @@ def setting(
     """A field with its help line. `low` and `high` are allowed values; `above` is not."""
     metadata = {"help": help, "low": low, "above": above, "high": high}
     if isinstance(default, dict):
-        return dataclasses.field(default_factory=lambda: copy.copy(default), metadata=metadata)
+        return dataclasses.field(
+            default_factory=lambda: copy.copy(default), hash=False, metadata=metadata
+        )
     return dataclasses.field(default=default, metadata=metadata)
 
 
@@ -65,22 +67,14 @@ class AgentConfig(Settings):
     POLICY_FIELDS: ClassVar[tuple[str, ...]] = ("keep_observations", "frame_stack")
     """Those that change what a set of weights means."""
 
-    def preprocessing(self) -> "Preprocessing":
-        return Preprocessing(self.keep_observations, self.frame_stack)
-
-
-class Preprocessing(typing.NamedTuple):
-    """The wrappers that an `AgentConfig` asks for, apart from its traceable floats."""
-
-    keep_observations: tuple[int, ...]
-    frame_stack: int
-
-    def __call__(self, env: Env) -> Env:
+    def preprocessing(self, space: spaces.Space) -> Filter:
+        """The filter that these settings ask for, on observations of `space`."""
+        preprocess = Filter.stateless(space)
         if self.keep_observations:
-            env = wrappers.keep_observations(env, self.keep_observations)
+            preprocess = preprocess.then(wrappers.keep_observations, self.keep_observations)
         if self.frame_stack > 1:
-            env = wrappers.FrameStack(env, self.frame_stack)
-        return env
+            preprocess = preprocess.then(wrappers.frame_stack, self.frame_stack)
+        return preprocess
 
 
 def _read(value: Any, kind: Any, field: dataclasses.Field) -> Any:

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PyTree
 
 from jaxrl.actors import Actors, draw_luck, numbers
-from jaxrl.policy import Policy
+from jaxrl.policy import Policy, check_fit, describe_spaces
 from jaxrl.randomness import Keys, Use, evaluation_seed
 from jaxrl_envs import Env
 from jaxrl_envs.episodes import select
@@ -54,8 +54,7 @@ def play_episodes(
     """Plays each episode in an environment of its own, so that short ones are not favoured."""
     episodes = positive_integer(episodes, "episodes", MAX_EPISODES)
     max_steps = positive_integer(max_steps, "max_steps")
-    policy.behavior.check_fits(env.observation_space, env.action_space)
-    env = policy.behavior.preprocess(env)
+    check_fit(describe_spaces(policy.behavior), env)
     envs = env.vectorize()
     batches = -(-episodes // (_HOST_BATCH if env.on_host else _DEVICE_BATCH))
     size = -(-episodes // batches)

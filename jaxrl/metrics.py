@@ -52,7 +52,9 @@ class Tally(NamedTuple):
 
     def add(self, metrics: Metrics) -> "Tally":
         episodes = metrics["episodes"]
-        terms = metrics | {k: jnp.where(episodes > 0, metrics[k] * episodes, 0) for k in PER_EPISODE}
+        terms = metrics | {
+            k: jnp.where(episodes > 0, metrics[k] * episodes, 0) for k in PER_EPISODE
+        }
         return Tally(jax.tree.map(jnp.add, self.sums, terms), self.iterations + 1)
 
     def summary(self) -> Metrics:

@@ -207,3 +207,13 @@ class Faulty(Counter):
 class FaultyTorso(nn.Module):
     def __call__(self, x):
         raise ValueError("the user's own mistake")
+
+
+class OldGymStep(GymCounter):
+    def step(self, action):
+        return self.count, 1.0, False, {}
+
+
+class OldGymReset(GymCounter):
+    def reset(self, **options):
+        return self.count

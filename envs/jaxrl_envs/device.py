@@ -87,6 +87,8 @@ def _vectorize(env: JaxEnv) -> VectorEnv:
         if not isinstance(result, tuple) or len(result) != 5:
             raise UsageError("step must return (state, observation, reward, terminated, truncated)")
         stepped, observation, reward, terminated, truncated = result
+        if any(jnp.size(x) != 1 for x in result[2:]):
+            raise UsageError("step must return one reward and one of each flag, for one instance")
         return (
             _like(world, stepped),
             spaces.conform(env.observation_space, observation),
@@ -100,7 +102,7 @@ def _vectorize(env: JaxEnv) -> VectorEnv:
 
     def reset(keys: Array, data: PyTree) -> tuple[_State, PyTree]:
         world, observation = reset_all(keys, data)
-        return _State(world, episodes.Score.zeros(len(keys))), episodes.scrub(observation)
+        return _State(world, episodes.Score.start(observation)), episodes.scrub(observation)
 
     def draw(step_keys: Array, reset_keys: Array, data: PyTree) -> _Luck:
         start = jax.tree.leaves(jax.eval_shape(reset_one, reset_keys[0, 0], data))
@@ -113,7 +115,7 @@ def _vectorize(env: JaxEnv) -> VectorEnv:
         world, final, reward, terminated, truncated = step_all(
             luck.step_key, state.world, action, data
         )
-        diverged = episodes.blown_up(final, reward)
+        diverged = episodes.blown_up(final, reward) | jnp.isnan(state.score.total)
         done = terminated | truncated | diverged
         if luck.start is not None:
             world, observation = episodes.select(done, luck.start, (world, final))
@@ -146,4 +148,6 @@ def _like(before: PyTree, after: PyTree) -> PyTree:
             )
         return new.astype(old.dtype)
 
+    if (old := jax.tree.structure(before)) != (new := jax.tree.structure(after)):
+        raise UsageError(f"the environment's state is {old} after reset but {new} after step")
     return jax.tree.map_with_path(cast, before, after)

@@ -16,11 +16,13 @@ class Score(NamedTuple):
     """The running episode of each environment."""
 
     total: Float[Array, " N"]
+    """NaN if the episode began with a blow-up. Its first step then counts as one."""
     length: Int[Array, " N"]
 
     @classmethod
-    def zeros(cls, num_envs: int) -> "Score":
-        return cls(jnp.zeros(num_envs, jnp.float32), jnp.zeros(num_envs, jnp.int32))
+    def start(cls, observation: PyTree[Array]) -> "Score":
+        zeros = jnp.zeros(len(jax.tree.leaves(observation)[0]), jnp.float32)
+        return cls(jnp.where(blown_up(observation, zeros), jnp.nan, zeros), zeros.astype(jnp.int32))
 
 
 def blown_up(observation: PyTree, reward: Float[Array, " N"]) -> Bool[Array, " N"]:
@@ -68,8 +70,8 @@ def record(
         terminated=terminated | diverged,
         truncated=truncated,
         diverged=diverged,
-        episode_return=score.total + reward,
+        episode_return=jnp.where(jnp.isnan(score.total), 0, score.total) + reward,
         episode_length=score.length + 1,
     )
     running = Score(timestep.episode_return, timestep.episode_length)
-    return select(timestep.done, Score.zeros(len(reward)), running), timestep
+    return select(timestep.done, Score.start(observation), running), timestep

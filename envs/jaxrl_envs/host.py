@@ -68,13 +68,14 @@ class _Bridge:
         seeds = jax.vmap(lambda key: jax.random.bits(key, dtype=jnp.uint32) >> 1)(keys)
         shapes = (jnp.int32(0), spaces.zeros(self.env.observation_space, len(keys)))
         handle, observation = io_callback(self._open, shapes, self._unmapped(seeds))
-        return _State(handle, episodes.Score.zeros(len(keys))), episodes.scrub(observation)
+        return _State(handle, episodes.Score.start(observation)), episodes.scrub(observation)
 
     def step(self, state: _State, action: Array, luck: None, data: PyTree) -> tuple[Any, TimeStep]:
         observation = spaces.zeros(self.env.observation_space, len(action))
         reward, flag = jnp.zeros(len(action), jnp.float32), jnp.zeros(len(action), bool)
         shapes = (state.handle, observation, observation, reward, flag, flag, flag)
-        handle, *raw = io_callback(self._step, shapes, state.handle, self._unmapped(action))
+        inputs = state.handle, self._unmapped(action), jnp.isnan(state.score.total)
+        handle, *raw = io_callback(self._step, shapes, *inputs)
         score, timestep = episodes.record(state.score, *raw)
         return _State(handle, score), timestep
 
@@ -99,7 +100,7 @@ class _Bridge:
         pool = self.pools[handle] = self.env.open(np.asarray(seeds).tolist())
         return np.int32(handle), pool.reset(np.arange(len(seeds)))
 
-    def _step(self, handle: Any, action: Any) -> tuple[Any, ...]:
+    def _step(self, handle: Any, action: Any, began_badly: Any) -> tuple[Any, ...]:
         handle = np.asarray(handle)
         pool = self.pools.get(int(handle))
         if pool is None:
@@ -108,10 +109,9 @@ class _Bridge:
                 "take `actors` from a new `agent.init`"
             )
         final, reward, terminated, truncated = pool.step(np.array(action))
-        reward = np.asarray(reward, np.float32).reshape(-1)
-        terminated = np.asarray(terminated, bool).reshape(-1)
-        truncated = np.asarray(truncated, bool).reshape(-1)
-        diverged = episodes.blown_up(final, reward)  # pyright: ignore[reportArgumentType]
+        reward = np.asarray(reward, np.float32)
+        terminated, truncated = np.asarray(terminated, bool), np.asarray(truncated, bool)
+        diverged = episodes.blown_up(final, reward) | np.asarray(began_badly)  # pyright: ignore[reportArgumentType]
         observation = final
         if len(ended := np.flatnonzero(terminated | truncated | diverged)):
             observation = jax.tree.map(np.copy, final)

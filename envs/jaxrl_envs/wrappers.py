@@ -1,98 +1,93 @@
-"""Preprocessing. It wraps the vectorised form, so it serves device and host environments alike."""
+"""Preprocessing as pure filters on batches of observations.
+
+Training wraps a filter around a vectorised environment, on the device or the host. A policy runs
+the same filter on the raw observations that it is given.
+"""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from gymnasium.spaces import Box, Space
-from jaxtyping import Array, Float, Key, PyTree
+from jaxtyping import Array, Bool, PyTree
 
 from jaxrl_envs import episodes, spaces
 from jaxrl_envs.errors import UsageError
-from jaxrl_envs.protocol import Env, TimeStep, VectorEnv
+from jaxrl_envs.protocol import TimeStep, VectorEnv
 
 
-class Wrapper(Env):
-    """An environment that is `env` in all that a subclass does not change."""
+class Filter(NamedTuple):
+    space: Space
+    """Of the results."""
+    initial_memory: Callable[[int], PyTree]
+    apply: Callable[[PyTree, PyTree, Bool[Array, " N"]], tuple[PyTree, PyTree]]
+    """`(memory, observation, start) -> (memory, result)`. `start` marks new episodes."""
 
-    def __init__(self, env: Env) -> None:
-        self.env = env
-        self.observation_space, self.action_space = env.observation_space, env.action_space
-        self.on_host = env.on_host
+    @classmethod
+    def stateless(
+        cls, space: Space, function: Callable[[PyTree], PyTree] = lambda x: x
+    ) -> "Filter":
+        return cls(space, lambda size: (), lambda memory, x, start: (memory, function(x)))
 
-    def make_data(self, key: Key[Array, ""]) -> PyTree:
-        return self.env.make_data(key)
+    def then(self, make: Callable[..., "Filter"], *arguments: Any) -> "Filter":
+        """This filter, followed by `make(self.space, *arguments)`."""
+        second = make(self.space, *arguments)
 
-    def refresh(self, key: Key[Array, ""], progress: Float[Array, ""], data: PyTree) -> PyTree:
-        return self.env.refresh(key, progress, data)
+        def apply(memory: PyTree, x: PyTree, start: Array) -> tuple[PyTree, PyTree]:
+            first_memory, x = self.apply(memory[0], x, start)
+            second_memory, x = second.apply(memory[1], x, start)
+            return (first_memory, second_memory), x
 
+        return Filter(
+            second.space, lambda n: (self.initial_memory(n), second.initial_memory(n)), apply
+        )
 
-class MapObservation(Wrapper):
-    """Passes each observation through a pure `function` whose results lie in `space`."""
-
-    def __init__(self, env: Env, function: Callable[[PyTree], PyTree], space: Space) -> None:
-        super().__init__(env)
-        self.function, self.observation_space = function, space
-
-    def vectorize(self) -> VectorEnv:
-        inner, function = self.env.vectorize(), jax.vmap(self.function)
+    def wrap(self, envs: VectorEnv) -> VectorEnv:
+        """`envs` with filtered observations."""
 
         def reset(keys: Array, data: PyTree) -> tuple[PyTree, PyTree]:
-            state, observation = inner.reset(keys, data)
-            return state, function(observation)
+            state, x = envs.reset(keys, data)
+            memory, x = self.apply(self.initial_memory(len(keys)), x, jnp.ones(len(keys), bool))
+            return (state, memory), x
 
-        def step(*arguments: Any) -> tuple[PyTree, TimeStep]:
-            state, timestep = inner.step(*arguments)
-            return state, timestep._replace(
-                observation=function(timestep.observation),
-                final_observation=function(timestep.final_observation),
-            )
+        def step(state: PyTree, *arguments: Any) -> tuple[PyTree, TimeStep]:
+            state, memory = state
+            state, t = envs.step(state, *arguments)
+            _, final = self.apply(memory, t.final_observation, jnp.zeros_like(t.done))
+            memory, x = self.apply(memory, t.observation, t.done)
+            return (state, memory), t._replace(observation=x, final_observation=final)
 
-        return inner._replace(reset=reset, step=step)
+        return VectorEnv(reset, envs.draw, step, lambda state: envs.close(state[0]))
 
 
-def keep_observations(env: Env, indices: Sequence[int]) -> Env:
+def keep_observations(space: Space, indices: Sequence[int]) -> Filter:
     """Hides all of a vector observation but the entries at `indices`."""
-    space, kept = env.observation_space, np.asarray(indices)
+    kept = np.asarray(indices)
     if not isinstance(space, Box) or len(space.shape) != 1 or kept.max() >= space.shape[0]:
         raise UsageError(
             f"keep_observations {list(indices)} needs a vector observation with those entries, "
             f"not {spaces.describe(space)}"
         )
     smaller = Box(space.low[kept], space.high[kept], dtype=space.low.dtype.type)
-    return MapObservation(env, lambda observation: observation[kept], smaller)
+    return Filter.stateless(smaller, lambda x: x[:, kept])
 
 
-class FrameStack(Wrapper):
+def frame_stack(space: Space, count: int) -> Filter:
     """Joins the last `count` observations along their last axis, oldest first.
 
     An episode's first observation stands in for those before it.
     """
+    if not isinstance(space, Box) or not space.shape:
+        raise UsageError(f"frame_stack needs a Box observation, not {spaces.describe(space)}")
 
-    def __init__(self, env: Env, count: int) -> None:
-        super().__init__(env)
-        space, self.count = env.observation_space, count
-        if not isinstance(space, Box) or not space.shape:
-            raise UsageError(f"frame_stack needs a Box observation, not {spaces.describe(space)}")
-        low, high = np.tile(space.low, count), np.tile(space.high, count)
-        self.observation_space = Box(low, high, dtype=low.dtype.type)
+    def initial_memory(size: int) -> tuple[Array, Array]:
+        return jnp.tile(spaces.zeros(space, size), count - 1), jnp.ones(size, bool)
 
-    def vectorize(self) -> VectorEnv:
-        inner = self.env.vectorize()
+    def apply(memory: tuple[Array, Array], x: Array, start: Array) -> tuple[PyTree, Array]:
+        past, empty = memory
+        stack = episodes.select(start | empty, jnp.tile(x, count), jnp.concatenate([past, x], -1))
+        return (stack[..., x.shape[-1] :], jnp.zeros_like(empty)), stack
 
-        def reset(keys: Array, data: PyTree) -> tuple[PyTree, Array]:
-            state, frame = inner.reset(keys, data)
-            return (state, jnp.tile(frame, self.count - 1)), jnp.tile(frame, self.count)
-
-        def step(state: PyTree, *arguments: Any) -> tuple[PyTree, TimeStep]:
-            state, past = state
-            state, timestep = inner.step(state, *arguments)
-            frame = timestep.observation
-            final = jnp.concatenate([past, timestep.final_observation], axis=-1)
-            stack = episodes.select(timestep.done, jnp.tile(frame, self.count), final)
-            timestep = timestep._replace(observation=stack, final_observation=final)
-            return (state, stack[..., frame.shape[-1] :]), timestep
-
-        return VectorEnv(reset, inner.draw, step, lambda state: inner.close(state[0]))
+    low, high = np.tile(space.low, count), np.tile(space.high, count)
+    return Filter(Box(low, high, dtype=low.dtype.type), initial_memory, apply)

@@ -1,7 +1,7 @@
 """An actor-critic network joined to an environment's spaces."""
 
 import dataclasses
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -12,8 +12,9 @@ from jaxrl import observations
 from jaxrl.distributions import ActionModel, Distribution
 from jaxrl.networks.actor_critic import ActorCritic
 from jaxrl.networks.cores import Memory
+from jaxrl.networks.initialization import initialize
 from jaxrl.normalization import Moments
-from jaxrl_envs import UsageError, spaces
+from jaxrl_envs import spaces
 
 
 class Weights(NamedTuple):
@@ -38,10 +39,7 @@ class Model:
         blank = spaces.zeros(self.observation_space, 1, 1)
         inputs = observations.encode(self.observation_space, moments, blank)
         memory = self.network.initial_memory(1)
-        variables = self.network.init(key, memory, inputs, jnp.ones((1, 1), bool))
-        if extra := [name for name in variables if name != "params"]:
-            raise UsageError(f"the network may hold only params, but it has {', '.join(extra)}")
-        params: dict[str, Any] = dict(variables["params"])
+        params = initialize(self.network, key, memory, inputs, jnp.ones((1, 1), bool))
         if self.network.gaussian:
             params["log_std"] += jnp.log(initial_std)
         return Weights(params, moments, Moments.initial())
@@ -72,16 +70,6 @@ class Model:
         self, weights: Weights, observation: PyTree, memory: Memory, start: Array, key: Array | None
     ) -> tuple[Array, Memory]:
         """The `Behavior.act` of a policy with these weights."""
-
-        def checked(space: spaces.ArraySpace, x: ArrayLike) -> Array:
-            if jnp.shape(x)[1:] != space.shape or not jnp.ndim(x):
-                raise UsageError(
-                    f"the policy takes a batch of observations, each of shape {space.shape}, "
-                    f"not an array of shape {jnp.shape(x)}"
-                )
-            return jnp.asarray(x, spaces.dtype_of(space))
-
-        observation = spaces.map_space(checked, self.observation_space, observation)
         memory, distribution, _ = self.step(weights, memory, observation, start)
         if key is None:
             noise = jnp.zeros((len(start), self.actions.num_outputs))

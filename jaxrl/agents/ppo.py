@@ -69,10 +69,9 @@ def ppo(
     if env.on_host and axis_name is not None:
         raise UsageError("an environment on the host cannot be shared among devices")
 
-    preprocess = config.preprocessing()
-    raw_env, env = env, preprocess(env)
-    envs = env.vectorize()
-    actions = action_model(env.action_space, env.observation_space, config.squash_actions)
+    preprocess = config.preprocessing(env.observation_space)
+    envs = preprocess.wrap(env.vectorize())
+    actions = action_model(env.action_space, preprocess.space, config.squash_actions)
     actor_critic = ActorCritic(
         torso=MLP(config.hidden_sizes, config.activation) if network is None else network,
         core=LSTM(config.lstm_size) if config.lstm_size else Memoryless(),
@@ -80,10 +79,11 @@ def ppo(
         gaussian=isinstance(actions, BoxActions),
         shared=config.shared_network,
     )
-    model = Model(actor_critic, env.observation_space, actions)
+    model = Model(actor_critic, preprocess.space, actions)
     behavior = Behavior(
-        raw_env.observation_space,
-        raw_env.action_space,
+        env.observation_space,
+        env.action_space,
+        (network, [getattr(config, name) for name in config.POLICY_FIELDS]),
         preprocess,
         actor_critic.initial_memory,
         model.act,
@@ -171,7 +171,7 @@ def ppo(
         )
         # Only now, so that the policy that learned from the rollout was the one that played it.
         moments = observations.update_moments(
-            env.observation_space, weights.observation_moments, rollout.observation, axis_name
+            preprocess.space, weights.observation_moments, rollout.observation, axis_name
         )
         weights = weights._replace(params=params, observation_moments=moments)
         metrics = parallel.mean({k: x.mean() / num_updates for k, x in sums.items()}, axis_name)

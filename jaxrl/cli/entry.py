@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import signal
 import sys
 from collections.abc import Sequence
@@ -36,6 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     handler.setFormatter(logging.Formatter("jaxrl: warning: %(message)s"))
     logger = logging.getLogger("jaxrl")
     logger.handlers, logger.propagate = [handler], False
+    logging.getLogger("jax._src.callback").disabled = True  # It logs what it then raises.
     _cache_compilations()
     try:
         _COMMANDS[choose(arguments[0], _COMMANDS, "command")](arguments[1:])
@@ -46,6 +48,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _fail("interrupted", 128 + signal.SIGINT)
     except jax.errors.JaxRuntimeError as error:
+        # JAX passes on what a host environment's callback raised only as text.
+        if inner := re.search(
+            r"^(?:jaxrl_envs\.errors\.)?UsageError: (.*)", str(error), re.MULTILINE
+        ):
+            return _fail(f"error: {inner[1]}", 2)
         if not str(error).startswith("RESOURCE_EXHAUSTED"):
             raise
         return _fail(f"error: {str(error).splitlines()[0]} Use smaller sizes or fewer seeds.", 2)

@@ -52,7 +52,6 @@ def _score(path: str, options: _Options) -> dict[str, Any]:
         env = make_env(name, **options.env_args)
     elif options.env_args:
         env = make_env(name, **run.config.env_args | options.env_args)
-    run.policy.behavior.check_fits(env.observation_space, env.action_space)
 
     @jax.jit
     def play(policy: Any, key: jax.Array) -> Any:

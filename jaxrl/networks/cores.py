@@ -11,7 +11,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, PyTree
 
-from jaxrl.networks.layers import Dense, orthogonal
+from jaxrl.networks.initialization import orthogonal_param
+from jaxrl.networks.layers import Dense
 from jaxrl_envs.episodes import select
 
 Memory = PyTree[Array]
@@ -56,7 +57,7 @@ class LSTM(nn.Module):
     @nn.compact
     def __call__(self, memory: Memory, inputs: Array, starts: Array) -> tuple[Memory, Array]:
         driven = Dense(4 * self.size, gain=1.0, name="input")(inputs.reshape(starts.size, -1))
-        kernel = self.param("recurrent", orthogonal, (self.size, 4 * self.size))
+        kernel = orthogonal_param(self, "recurrent", (self.size, 4 * self.size))
 
         def cell(memory: Memory, driven: Array) -> tuple[Memory, Array]:
             c, h = memory

@@ -1,23 +1,14 @@
 """The dense layer that all networks are built from."""
 
-from functools import reduce
-
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from jaxrl.randomness import draw
+from jaxrl.networks.initialization import orthogonal_param
 
 _NARROW = 4
-"""Up to this many outputs, matrix-vector products are faster than one matrix product."""
-
-
-def orthogonal(key: Array, shape: tuple[int, int], gain: float = 1.0) -> Float[Array, "I O"]:
-    """A uniformly random orthogonal matrix, as Flax's initialiser gives, but quicker to compile."""
-    q, r = jnp.linalg.qr(draw(jax.random.normal, key, (max(shape), min(shape))))
-    q = q * jnp.where((r * jnp.eye(len(r))).sum(0) < 0, -gain, gain)
-    return q if q.shape == shape else q.T
+"""Up to this many outputs, matrix-vector products train faster than one matrix product."""
 
 
 class Dense(nn.Module):
@@ -28,34 +19,24 @@ class Dense(nn.Module):
 
     @nn.compact
     def __call__(self, x: Float[Array, "B I"]) -> Float[Array, "B O"]:
-        kernel = self.param("kernel", orthogonal, (x.shape[-1], self.features), self.gain)
+        kernel = orthogonal_param(self, "kernel", (x.shape[-1], self.features), self.gain)
         bias = self.param("bias", nn.initializers.zeros, (self.features,))
-        return affine(x, kernel, bias)
+        if self.features <= _NARROW and len(x) > 64:
+            return jnp.stack([x @ column for column in kernel.T], axis=1) + bias
+        return _matmul(x.astype(kernel.dtype), kernel) + bias
 
 
-@jax.custom_vjp
-def affine(x: Float[Array, "B I"], kernel: Array, bias: Array) -> Float[Array, "B O"]:
-    """`x @ kernel + bias`, with its products in the forms that XLA runs fastest on a CPU."""
-    if len(bias) <= _NARROW and len(x) > 64:
-        return jnp.stack([x @ kernel[:, i] + bias[i] for i in range(len(bias))], axis=1)
-    return x @ kernel + bias
+@jax.custom_jvp
+def _matmul(x: Float[Array, "B I"], kernel: Float[Array, "I O"]) -> Float[Array, "B O"]:
+    return x @ kernel
 
 
-def _affine_backward(saved: tuple[Array, Array], g: Array) -> tuple[Array, Array, Array]:
-    x, kernel = saved
+@_matmul.defjvp
+def _matmul_jvp(primals: tuple[Array, Array], tangents: tuple[Array, Array]) -> tuple[Array, Array]:
+    """The usual rule, but for a real copy of `x.T` on a CPU.
 
-    def plain() -> tuple[Array, Array, Array]:
-        return g @ kernel.T, x.T @ g, g.sum(0)
-
-    def narrow() -> tuple[Array, Array, Array]:
-        dx = reduce(jnp.add, [g[:, i, None] * kernel[:, i] for i in range(g.shape[1])])
-        return dx, jnp.stack([column @ x for column in g.T], axis=1), g.sum(0)
-
-    def wide() -> tuple[Array, Array, Array]:
-        # A product with a transposed left side takes a slow kernel; the barrier makes a copy.
-        return g @ kernel.T, jax.lax.optimization_barrier(x.T) @ g, g.sum(0)
-
-    return jax.lax.platform_dependent(cpu=narrow if g.shape[1] <= _NARROW else wide, default=plain)
-
-
-affine.defvjp(lambda x, kernel, bias: (affine(x, kernel, bias), (x, kernel)), _affine_backward)
+    The kernel's gradient is `x.T @ g`, and XLA's fast CPU kernel does not take a transposed view.
+    """
+    (x, kernel), (dx, dkernel) = primals, tangents
+    rows = jax.lax.platform_dependent(x.T, cpu=jax.lax.optimization_barrier, default=lambda x: x)
+    return x @ kernel, dx @ kernel + jax.lax.dot_general(rows, dkernel, (((0,), (0,)), ((), ())))

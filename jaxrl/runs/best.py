@@ -5,9 +5,8 @@ import logging
 import numpy as np
 
 from jaxrl.runs.arrays import Arrays
-from jaxrl.runs.checkpoints import Checkpoint, Checkpoints
+from jaxrl.runs.checkpoints import Checkpoint, Checkpoints, Damaged
 from jaxrl.runs.folder import RunFolder
-from jaxrl_envs import UsageError
 
 _log = logging.getLogger(__name__)
 
@@ -23,7 +22,7 @@ class Best:
         self.store, self.unsaved = best_checkpoints(folder), False
         try:
             self.best = self.store.newest("policy")
-        except UsageError as error:
+        except Damaged as error:
             _log.warning("%s; the search for the best policy starts again", error)
             self.best = None
         self.store.tidy(after=self.best.step if self.best else -1)

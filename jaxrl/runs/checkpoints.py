@@ -4,11 +4,11 @@ A checkpoint is written under another name and renamed once whole. It records a 
 array, since Orbax does not notice every kind of damage.
 """
 
+import errno
 import json
 import logging
 import shutil
 import zlib
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +19,13 @@ from jaxrl.runs.files import PARTIAL, accessing, write_atomically
 from jaxrl_envs import UsageError
 
 _log = logging.getLogger(__name__)
+
+_KEEP = "keep"
+_PASSING = (errno.EACCES, errno.EMFILE, errno.ENFILE, errno.ESTALE)
+
+
+class Damaged(UsageError):
+    """A checkpoint's files are missing or wrong, as opposed to out of reach for now."""
 
 
 class Checkpoint(NamedTuple):
@@ -37,8 +44,8 @@ class Checkpoints:
         """The steps that are saved, oldest first."""
         return sorted(int(path.name) for path in self.path.glob("*") if path.name.isdecimal())
 
-    def save(self, checkpoint: Checkpoint) -> None:
-        """Adds a checkpoint. If that fails, the others are as they were."""
+    def save(self, checkpoint: Checkpoint, keep: bool = False) -> None:
+        """Adds a checkpoint, or fails with the others unharmed. `keep` exempts it from `prune`."""
         import orbax.checkpoint as ocp
 
         final = self.path / str(checkpoint.step)
@@ -50,6 +57,8 @@ class Checkpoints:
             partial.mkdir(parents=True)
             ocp.PyTreeCheckpointer().save(partial / "arrays", checkpoint.parts)
             write_atomically(partial / "record.json", json.dumps(record).encode())
+            if keep:
+                (partial / _KEEP).touch()
             partial.rename(final)
         except (OSError, ValueError) as error:  # TensorStore reports I/O errors as ValueError.
             shutil.rmtree(partial, ignore_errors=True)
@@ -73,10 +82,10 @@ class Checkpoints:
             found = ocp.PyTreeCheckpointer().restore(path / "arrays", args=arguments)
             if {part: _checksums(arrays) for part, arrays in found.items()} != wanted:
                 raise ValueError("an array fails its checksum")
-        except MemoryError:
-            raise
         except Exception as error:  # Orbax meets damage with errors of many types.
-            raise UsageError(f"checkpoint {path} is damaged ({_first_line(error)})") from None
+            if isinstance(error, MemoryError) or getattr(error, "errno", None) in _PASSING:
+                raise UsageError(f"cannot read {path}: {_first_line(error)}") from None
+            raise Damaged(f"checkpoint {path} is damaged ({_first_line(error)})") from None
         return Checkpoint(step, found, record["notes"])
 
     def newest(self, *parts: str) -> Checkpoint | None:
@@ -85,14 +94,14 @@ class Checkpoints:
         for step in reversed(self.steps()):
             try:
                 checkpoint = self.read(step, *parts)
-            except UsageError as error:
+            except Damaged as error:
                 errors.append(error)
                 continue
             for error in errors:
                 _log.warning("%s; falling back to step %d", error, step)
             return checkpoint
         if errors:
-            raise UsageError(f"{errors[0]}, and no earlier one can be read")
+            raise Damaged(f"{errors[0]}, and no earlier one can be read")
         return None
 
     def tidy(self, after: int) -> None:
@@ -105,12 +114,11 @@ class Checkpoints:
                     shutil.rmtree(aside := self.path / f"{step}.damaged", ignore_errors=True)
                     (self.path / str(step)).rename(aside)
 
-    def prune(self, latest: int, keep: Callable[[int], bool] = lambda step: False) -> None:
-        """Deletes all but the `latest` few and those to `keep`."""
+    def prune(self, latest: int) -> None:
+        """Deletes all but the `latest` few and those that were saved to keep."""
         with accessing(self.path, "write to"):
             for step in self.steps()[:-latest]:
-                if not keep(step):
-                    path = self.path / str(step)
+                if not (path := self.path / str(step)).joinpath(_KEEP).exists():
                     shutil.rmtree(path.rename(path.with_suffix(PARTIAL)))
 
 

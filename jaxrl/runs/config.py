@@ -50,6 +50,7 @@ class RunConfig(Settings):
         None, "steps between evaluations; none is 10% of the run", low=1, high=_MAX_STEPS
     )
     eval_episodes: int = setting(10, "for each evaluation; 0 is off", low=0, high=MAX_EPISODES)
+    eval_max_steps: int = setting(10_000, "where an evaluation cuts an unending episode", low=1)
     checkpoint_seconds: float | None = setting(
         None, "between saves; none is 10, or 20 times a save's length if that is more", low=0
     )
@@ -61,6 +62,9 @@ class RunConfig(Settings):
         super().__post_init__()
         if self.network_args and self.network is None:
             raise UsageError("network_args needs a network")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return merge, (vars(self),)  # Its class is made at run time, so pickle cannot name it.
 
 
 @functools.cache

@@ -10,15 +10,19 @@ import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TypeVar
 
 import filelock
 import jax
 
+from jaxrl.policy import check_fit, describe_spaces
 from jaxrl.runs import config as configs
 from jaxrl.runs import yaml_io
 from jaxrl.runs.config import RunConfig
 from jaxrl.runs.files import PARTIAL, accessing, write_atomically
-from jaxrl_envs import UsageError
+from jaxrl_envs import Env, UsageError
+
+T = TypeVar("T")
 
 FORMAT_VERSION = 1
 
@@ -61,13 +65,20 @@ class RunFolder:
                 "it lacks config.yaml or run.json" if self.path.exists() else "it does not exist"
             )
             raise UsageError(f"{self.path} is not a run folder: {cause}")
-        try:
-            with accessing(self.record, "read"):
-                newer = json.loads(self.record.read_bytes())["format_version"] > FORMAT_VERSION
-        except (json.JSONDecodeError, UnicodeError, KeyError, TypeError):
-            raise UsageError(f"{self.record} is damaged: it has no format_version") from None
-        if newer:
+        if self._recorded("format_version", int) > FORMAT_VERSION:
             raise UsageError(f"{self.path} was written by a newer jaxrl; upgrade to open it")
+
+    def check_spaces(self, env: Env) -> None:
+        """Refuses an environment that has changed its spaces since the run began."""
+        check_fit(self._recorded("spaces", dict), env)
+
+    def _recorded(self, name: str, kind: type[T]) -> T:
+        with accessing(self.record, "read"):
+            content = self.record.read_bytes()
+        with contextlib.suppress(ValueError, KeyError, TypeError):
+            if isinstance(value := json.loads(content)[name], kind):
+                return value
+        raise UsageError(f"{self.record} is damaged: it has no {name}")
 
     def check_is_free(self) -> None:
         """Refuses a folder that holds more than what an interrupted `create` leaves."""
@@ -97,10 +108,11 @@ class RunFolder:
         finally:
             lock.release()
 
-    def create(self, config: RunConfig) -> None:
+    def create(self, config: RunConfig, env: Env) -> None:
         self.check_is_free()
         record = {
             "format_version": FORMAT_VERSION,
+            "spaces": describe_spaces(env),
             "versions": {"python": platform.python_version()}
             | {name: importlib.metadata.version(name) for name in _LIBRARIES},
             "hardware": {

@@ -24,6 +24,7 @@ _MAY_CHANGE = (
     "devices",
     "log_every",
     "eval_every",
+    "eval_max_steps",
     "checkpoint_seconds",
     "keep_every",
 )
@@ -49,7 +50,7 @@ def start(config: RunConfig, out: str | None, label: str, resume_existing: bool 
         policy = initial_policy(program)
         folder = folder or RunFolder.new(label)
         with folder.locked():
-            folder.create(config)
+            folder.create(config, program.env)
             stop.advice = _how_to_resume(folder)
             _train(folder, program, stop, _new_state(program, policy), None)
 
@@ -62,6 +63,8 @@ def resume(folder: RunFolder, changes: dict[str, Any]) -> None:
         old = folder.read_config()
         config = dataclasses.replace(old, **changes)
         program = Program(config)
+        folder.check_spaces(program.env)
+        end = program.horizon * program.agent.steps_per_iteration
         checkpoint = Checkpoints(folder.checkpoints).newest("state")
         if checkpoint is None:
             if read_rows(folder.metrics):
@@ -69,23 +72,20 @@ def resume(folder: RunFolder, changes: dict[str, Any]) -> None:
             state = _new_state(program, initial_policy(program))
         else:
             state = _saved_state(folder, program, checkpoint)
-            end = program.horizon * program.agent.steps_per_iteration
             if checkpoint.step > end:
                 raise UsageError(
                     f"{folder.path} has trained {checkpoint.step} steps, "
                     f"more than a total_steps of {config.total_steps}"
                 )
-            if checkpoint.step == end:
-                Loop(folder, program, state, checkpoint).logs.close()  # Opening repairs the logs.
-                _draw_curves(folder)
-                say(
-                    f"{folder.path} is finished at {end:,} steps; a larger --total-steps extends it"
-                )
-                return
-            if config.total_steps != old.total_steps:
+            if checkpoint.step < end and config.total_steps != old.total_steps:
                 say(_new_schedule(old.total_steps, config.total_steps, checkpoint.step))
         if config != old:
             folder.write_config(config)
+        if checkpoint is not None and checkpoint.step == end:
+            Loop(folder, program, state, checkpoint).logs.close()  # Opening repairs the logs.
+            _draw_curves(folder)
+            say(f"{folder.path} is finished at {end:,} steps; a larger --total-steps extends it")
+            return
         _train(folder, program, stop, state, checkpoint)
 
 

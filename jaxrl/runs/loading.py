@@ -55,6 +55,7 @@ def open_run(
     config = folder.read_config()
     checkpoint = _find(folder, str(which).lower(), ["policy", "state"][: 1 + with_state])
     env = make_env(config.env, **config.env_args)
+    folder.check_spaces(env)
     agent = make_agent(config, env)
     template = jax.eval_shape(lambda: agent.init(jax.random.key(0), 1))
     if config.seeds > 1:

@@ -15,7 +15,7 @@ from jaxrl.runs.best import Best
 from jaxrl.runs.checkpoints import Checkpoint, Checkpoints
 from jaxrl.runs.folder import RunFolder
 from jaxrl.runs.logs import Logs
-from jaxrl.runs.program import MAX_BLOW_UPS, Program
+from jaxrl.runs.program import MAX_BAD_SPELL, Program
 from jaxrl.runs.progress import Progress
 from jaxrl.runs.signals import StopRequest
 from jaxrl.runs.timetable import Timetable
@@ -51,7 +51,8 @@ class Loop:
         self.best = Best(folder)
         self.logs = Logs(folder, self.step)
         self.began = self.last_save = time.monotonic()
-        self.save_seconds, self.warned = 0.0, False
+        self.save_seconds = 0.0
+        self.warned: set[str] = set()
 
     @property
     def step(self) -> int:
@@ -76,7 +77,12 @@ class Loop:
             count = min(chunk, self.timetable.next_stop(self.iteration) - self.iteration)
             began = time.monotonic()
             self.state, self.report = self.program.advance(self.state, self.report, count)
-            chunk = max(1, int(count * min(_CHUNK_SECONDS, self._save_interval()) / (time.monotonic() - began)))
+            chunk = max(
+                1,
+                int(
+                    count * min(_CHUNK_SECONDS, self._save_interval()) / (time.monotonic() - began)
+                ),
+            )
             self._check_health()
             self.iteration += count
 
@@ -99,7 +105,10 @@ class Loop:
         report = self.report
         for failed, cause in (
             (~report.finite, "the loss or its gradient is not finite"),
-            (report.blow_ups >= MAX_BLOW_UPS, "the environment keeps returning NaN or huge values"),
+            (
+                report.bad_spell >= MAX_BAD_SPELL,
+                "the environment keeps returning NaN or huge values",
+            ),
         ):
             if np.any(failed):
                 member = int(np.argmax(failed))
@@ -115,20 +124,31 @@ class Loop:
             summary = self.report.tally.summary()
         columns = {name: np.ravel(values) for name, values in summary.items()}
         self.report = self.report._replace(tally=self.program.blank_report().tally)
-        if columns["diverged"].any() and not self.warned:
-            self.warned = True
-            _log.warning(
-                "an environment returned NaN or a huge value by step %d and was reset; "
-                "the metric `diverged` counts these",
-                self.step,
+        if columns["diverged"].any():
+            self._warn_once(
+                "an environment returned NaN or a huge value and was reset; "
+                "the metric `diverged` counts these"
             )
-        if self.timetable.evaluates(self.iteration):
-            episodes = self.program.evaluate(self.state)
-            columns["eval_return"] = np.ravel(episodes.returns.mean(-1))
-            columns["eval_length"] = np.ravel(episodes.lengths.mean(-1))
-            policy = arrays.flatten(self.program.agent.policy(self.state))
-            self.best.offer(self.step, columns["eval_return"], policy)
-        return columns
+        return columns | (self._evaluate() if self.timetable.evaluates(self.iteration) else {})
+
+    def _evaluate(self) -> dict[str, np.ndarray]:
+        episodes = self.program.evaluate(self.state)
+        if not episodes.ended.all():
+            self._warn_once(
+                f"evaluation cut an episode at {self.config.eval_max_steps} steps (eval_max_steps)"
+            )
+        returns, lengths, diverged = (
+            np.ravel(x.mean(-1)) for x in (episodes.returns, episodes.lengths, episodes.diverged)
+        )
+        # Where rewards are costs, blowing up early would otherwise look best.
+        merit = np.where(diverged > 0, -np.inf, returns)
+        self.best.offer(self.step, merit, arrays.flatten(self.program.agent.policy(self.state)))
+        return {"eval_return": returns, "eval_length": lengths}
+
+    def _warn_once(self, message: str) -> None:
+        if message not in self.warned:
+            self.warned.add(message)
+            _log.warning("%s", message)
 
     def _write_rows(self, columns: dict[str, np.ndarray], timings: dict[str, float]) -> None:
         timings = {name: round(value, 3) for name, value in timings.items()}
@@ -148,7 +168,7 @@ class Loop:
         return max(_SAVE_SECONDS, self.save_seconds / _SAVE_SHARE)
 
     def _save_is_due(self) -> bool:
-        failing = np.any(self.report.blow_ups > MAX_BLOW_UPS / 10)
+        failing = np.any(self.report.bad_spell > 0)
         overdue = time.monotonic() - self.last_save >= self._save_interval()
         # A spell of blow-ups may yet end the run, and must not push out the saves before it.
         return (overdue and not failing) or self.timetable.keep.falls_on(self.iteration)
@@ -167,9 +187,10 @@ class Loop:
             # What a checkpoint vouches for reaches the disk before it does.
             self.logs.sync()
             self.best.save()
-            self.checkpoints.save(Checkpoint(self.step, parts, notes))
+            keep = self.timetable.keep.falls_on(self.iteration)
+            self.checkpoints.save(Checkpoint(self.step, parts, notes), keep)
             self.saved = self.step
-            self.checkpoints.prune(_KEPT, lambda s: self.timetable.keep.falls_on(s // self.batch))
+            self.checkpoints.prune(_KEPT)
         finally:
             self.last_save = time.monotonic()
             self.save_seconds = 0.0 if first else self.last_save - began  # The first imports Orbax.

@@ -17,8 +17,9 @@ from jaxrl.policy import Policy
 from jaxrl.runs.config import RunConfig, make_agent
 from jaxrl_envs import Env, UsageError, make_env
 
-MAX_BLOW_UPS = 100
-"""A run stops after this many, if all the while they outnumber the episodes that end well."""
+MAX_BAD_SPELL = 5
+"""A run stops after this many bad iterations in a row. In a bad one, at least 1% of the steps
+blow up, and they outnumber the episodes that end well."""
 
 _DEVICES, _SEEDS = "devices", "seeds"
 
@@ -27,8 +28,8 @@ class Report(NamedTuple):
     """What the host reads after each chunk of iterations."""
 
     tally: Tally
-    blow_ups: Float[Array, ""]
-    """Since the last iteration in which fewer simulations blew up than episodes ended."""
+    bad_spell: Float[Array, ""]
+    """Bad iterations in a row, up to now."""
     finite: Bool[Array, ""]
     """Whether every loss has been."""
 
@@ -70,6 +71,7 @@ class Program:
         self.metric_names = sorted(step.eval_shape(self.template, None))
         carry = (self._layout, whole)
         self._advance = self._spread(self._advance_one, carry, carry, donate=True)
+        self._advance.eval_shape((self.template, self.blank_report()), np.int32(0))
         self._evaluate: Any = jax.jit(over_seeds(self._evaluate_one, config.seeds, self.env))
 
     def init(self, iteration: int = 0) -> State:
@@ -136,16 +138,17 @@ class Program:
 
         def goes_on(carry: tuple[State, Report]) -> Array:
             state, report = carry
-            failed = ~report.finite | (report.blow_ups >= MAX_BLOW_UPS)
+            failed = ~report.finite | (report.bad_spell >= MAX_BAD_SPELL)
             return (state.clock.iteration < end) & (common(failed.astype(jnp.int32)) == 0)
 
         def iterate(carry: tuple[State, Report]) -> tuple[State, Report]:
             state, report = carry
             state, metrics = self.agent.step(state)
             checked = jnp.stack([x for name, x in metrics.items() if name not in PER_EPISODE])
-            recovered = metrics["diverged"] < metrics["episodes"]
-            blow_ups = jnp.where(recovered, 0, report.blow_ups + metrics["diverged"])
-            return state, Report(report.tally.add(metrics), blow_ups, jnp.isfinite(checked).all())
+            diverged, steps = metrics["diverged"], self.agent.steps_per_iteration
+            bad = (diverged > metrics["episodes"]) & (diverged >= steps / 100)
+            spell = jnp.where(bad, report.bad_spell + 1, 0)
+            return state, Report(report.tally.add(metrics), spell, jnp.isfinite(checked).all())
 
         return jax.lax.while_loop(goes_on, iterate, (state, report))
 
@@ -156,7 +159,9 @@ class Program:
     def _evaluate_one(self, arguments: tuple[Policy, Array, Array]) -> Episodes:
         policy, seed, iteration = arguments
         key = jax.random.fold_in(jax.random.key(seed), iteration)
-        return play_episodes(policy, self.env, key, self.config.eval_episodes)
+        return play_episodes(
+            policy, self.env, key, self.config.eval_episodes, self.config.eval_max_steps
+        )
 
 
 def _mesh(config: RunConfig, env: Env) -> Mesh:

@@ -3,7 +3,7 @@
 import jax
 import numpy as np
 
-from jaxrl.policy import Policy
+from jaxrl.policy import Policy, check_fit, describe_spaces
 from jaxrl.runs import arrays
 from jaxrl.runs.loading import open_run
 from jaxrl.runs.program import Program
@@ -18,7 +18,7 @@ def initial_policy(program: Program) -> Policy | None:
     source = open_run(config.init_from)
     template = program.agent.policy(program.template)
     try:
-        source.policy.behavior.check_fits(program.env.observation_space, program.env.action_space)
+        check_fit(describe_spaces(source.env), program.env)
         if source.config.seeds not in (1, config.seeds):
             raise UsageError(f"it has {source.config.seeds} seeds and this run has {config.seeds}")
         weights = arrays.flatten(source.policy)

@@ -151,3 +151,18 @@ class WithHeads(nn.Module):
 def test_unusable_networks_are_named(network, message):
     with pytest.raises(jaxrl.UsageError, match=message):
         trained(Counter(), 1, network)
+
+
+def test_a_half_precision_torso_trains():
+    _, metrics = trained(Drift(), 2, nn.Dense(4, dtype=jnp.bfloat16), lstm_size=0)
+    assert np.isfinite(metrics["loss"]).all()
+    assert (metrics["grad_norm"] > 0).all()
+
+
+def test_policies_of_like_agents_can_be_combined():
+    def policy(**settings):
+        agent = jaxrl.ppo(Drift(), jaxrl.PPOConfig(**settings))
+        return jax.tree.structure(agent.policy(jax.eval_shape(lambda: agent.init(KEY, 1))))
+
+    assert policy() == policy(learning_rate=0.5)
+    assert policy() != policy(activation="relu")

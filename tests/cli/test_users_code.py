@@ -5,6 +5,7 @@ import os
 import shutil
 
 import pytest
+from gymnasium.spaces import Box
 
 import jaxrl
 import worlds
@@ -45,3 +46,22 @@ def test_their_exceptions_pass_through(cli, flags):
         cli(f"train ppo --env {flags}")
     assert error.traceback[-1].path.name == "worlds.py"
     assert not os.listdir()
+
+
+@pytest.mark.parametrize("method", ["Step", "Reset"])
+def test_the_old_gym_interface_gets_one_line(cli, method):
+    [line] = cli(f"train ppo --env worlds:OldGym{method} {TINY}", 2).err.splitlines()
+    assert f"{method.lower()} must return (observation, " in line
+
+
+def test_an_environment_whose_spaces_changed_is_refused(cli, monkeypatch):
+    cli(f"train ppo --env worlds:Drift {TINY} --total-steps 32 --out run")
+    monkeypatch.setattr(worlds.Drift, "action_space", Box(-5, 5, (2,)))
+    for line in ("eval run", "resume run --total-steps 64"):
+        assert "high=5" in cli(line, 2).err
+
+
+def test_evaluation_gives_up_on_an_endless_episode(cli):
+    line = f"train ppo --env worlds:Counter --env-args limit=1e9 {TINY} --total-steps 64 --out run"
+    assert cli(f"{line} --eval-max-steps 50").err.count("cut an episode at 50 steps") == 1
+    assert rows("run")[-1]["eval_length"] == 50

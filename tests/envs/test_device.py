@@ -23,11 +23,23 @@ class OldStyle(Counter):
         return state, jnp.zeros(1), 0, False
 
 
+class Growing(Counter):
+    def step(self, key, state, action, data):
+        return (*state, 0), jnp.zeros(1), 0, False, False
+
+
+class ManyRewards(Counter):
+    def step(self, key, state, action, data):
+        return state, jnp.zeros(1), jnp.zeros(2), False, False
+
+
 @pytest.mark.parametrize(
     ("env", "message"),
     [
         (Truncating(), r"state\[0\] is int32\(\) after reset but float32"),
         (Misshapen(), r"shape \(3,\).*\(1,\)"),
+        (Growing(), "after reset but"),
+        (ManyRewards(), "one reward"),
         (OldStyle(), "terminated, truncated"),
     ],
 )

@@ -8,7 +8,7 @@ from gymnax.environments import spaces as gymnax_spaces
 
 from jaxrl_envs import TimeLimit, make_env
 from support import play
-from worlds import Counter, Fragile
+from worlds import Counter, Fragile, GymCounter
 
 
 class GymnaxCounter(gymnax.environments.environment.Environment):
@@ -37,7 +37,8 @@ def brax_counter():
         def step(self, state, action):
             return state.replace(obs=state.obs + 1, reward=1.0)
 
-    return TimeLimit(make_env(BraxCounter), 3)
+    wrappers = envs.training  # As `brax.envs.create` stacks them.
+    return make_env(lambda: wrappers.AutoResetWrapper(wrappers.EpisodeWrapper(BraxCounter(), 3, 1)))
 
 
 COUNTERS = {
@@ -111,3 +112,20 @@ def test_cartpole_follows_gymnasiums_dynamics_with_no_dummy_step(suite):
     assert len(np.unique(starts, axis=0)) == len(starts) > 12
     assert (play(env, actions)[1].observation == steps.observation).all()
     assert (play(env, actions, seed=1)[0] != first).all()
+
+
+class BadStart(Counter):
+    def reset(self, key, data):
+        return super().reset(key, data)[0], jnp.full(1, jnp.nan)
+
+
+class GymBadStart(GymCounter):
+    def reset(self, **options):
+        return super().reset(**options)[0] + np.nan, {}
+
+
+@pytest.mark.parametrize("factory", [BadStart, GymBadStart])
+def test_a_start_that_blows_up_is_counted(factory):
+    first, steps = play(make_env(factory), np.zeros((3, 2), int))
+    assert steps.diverged.all()
+    assert all(np.isfinite(x).all() for x in (first, *steps))

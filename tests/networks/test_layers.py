@@ -2,24 +2,33 @@ import jax
 import numpy as np
 import pytest
 
-from jaxrl.networks.layers import affine, orthogonal
+from jaxrl.networks.initialization import initialize
+from jaxrl.networks.layers import Dense
+from jaxrl.networks.torsos import MLP
 
 
 @pytest.mark.parametrize(("batch", "outputs"), [(3, 1), (70, 1), (70, 4), (70, 9)])
-def test_affine_and_its_gradients_match_numpy(batch, outputs):
+def test_dense_and_its_derivatives_match_numpy(batch, outputs):
     rng = np.random.default_rng(0)
     shapes = (batch, 5), (5, outputs), (outputs,), (batch, outputs)
     x, kernel, bias, g = (rng.normal(size=shape).astype(np.float32) for shape in shapes)
-    y, pull_back = jax.vjp(affine, x, kernel, bias)
-    expected = x @ kernel + bias, g @ kernel.T, x.T @ g, g.sum(0)
-    for actual, wanted in zip((y, *pull_back(g)), expected, strict=True):
+
+    def dense(x, kernel, bias):
+        return Dense(outputs).apply({"params": {"kernel": kernel, "bias": bias}}, x)
+
+    y, pull_back = jax.vjp(dense, x, kernel, bias)
+    _, dy = jax.jvp(dense, (x, kernel, bias), (x, kernel, bias))
+    expected = x @ kernel + bias, 2 * x @ kernel + bias, g @ kernel.T, x.T @ g, g.sum(0)
+    for actual, wanted in zip((y, dy, *pull_back(g)), expected, strict=True):
         np.testing.assert_allclose(actual, wanted, atol=1e-4)
 
 
-@pytest.mark.parametrize("shape", [(3, 7), (7, 3), (4, 4)])
-def test_orthogonal_has_equal_singular_values_and_no_favourite_sign(shape):
-    matrices = jax.vmap(lambda k: orthogonal(k, shape, 2.0))(
-        jax.random.split(jax.random.key(0), 999)
-    )
-    np.testing.assert_allclose(np.linalg.svd(matrices).S, 2, rtol=1e-4)
-    assert abs(matrices.mean(0)).max() < 0.15
+def test_initial_weights_are_orthogonal_unbiased_and_unrelated():
+    network, keys = MLP((7, 7, 7, 2), "tanh"), jax.random.split(jax.random.key(0), 999)
+    params = jax.jit(jax.vmap(lambda key: initialize(network, key, np.ones((1, 3)))))(keys)
+    kernels = [np.asarray(layer["kernel"]) for layer in params.values()]
+    assert [kernel.shape[1:] for kernel in kernels] == [(3, 7), (7, 7), (7, 7), (7, 2)]
+    for kernel in kernels:
+        np.testing.assert_allclose(np.linalg.svd(kernel).S, 2**0.5, rtol=1e-4)
+        assert abs(kernel.mean(0)).max() < 0.08
+    assert abs((kernels[1] * kernels[2]).mean()) < 0.01

@@ -64,3 +64,12 @@ def test_a_failed_save_leaves_the_rest_and_can_be_tried_again(store, monkeypatch
     assert_whole(store.newest("state"), 10)
     store.save(checkpoint(11))
     assert_whole(store.newest("state"), 11)
+
+
+def test_a_checkpoint_out_of_reach_is_not_taken_for_damaged(store, monkeypatch):
+    def refuse(*args, **kwargs):
+        raise PermissionError(13, "Permission denied")
+
+    monkeypatch.setattr(ocp.PyTreeCheckpointer, "restore", refuse)
+    with pytest.raises(UsageError, match=r"cannot read .*10: .*Permission denied"):
+        store.newest("state")

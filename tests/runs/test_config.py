@@ -1,3 +1,5 @@
+import pickle
+
 import pytest
 import yaml
 
@@ -75,3 +77,8 @@ def test_presets_normalise_and_keep_the_networks_apart(name):
     config = configs.read(configs.preset_path(name))
     assert config.normalize_observations
     assert not config.shared_network
+
+
+def test_a_config_can_be_pickled_and_hashed():
+    config = configs.merge(PRESET, {"env_args": {"x": 1}})
+    assert {pickle.loads(pickle.dumps(config))} == {config}

@@ -98,6 +98,15 @@ def test_extending_says_what_happens_to_the_schedule(cli):
     assert jaxrl.load("a").config.total_steps == 640
 
 
+def test_kept_checkpoints_outlive_the_setting_and_a_run_can_be_ended_early(cli):
+    cli(f"{RUN} --out a --keep-every 128")
+    cli(f"{RUN} --out a --resume --total-steps 640 --checkpoint-seconds 0")
+    assert saved_steps("a") == [0, 128, 256, 576, 608, 640]
+    shutil.rmtree("a/checkpoints/640")
+    assert "is finished" in cli("resume a --total-steps 608").out
+    assert "is finished at 608" in cli("resume a").out
+
+
 def test_counters_pass_two_to_the_31(cli):
     cli(f"{RUN} --out a --learning-rate 1e-3")
     checkpoint, step = store("a").newest("policy", "state"), 2147483584
@@ -124,10 +133,10 @@ def test_a_damaged_newest_checkpoint_falls_back(cli):
 def test_training_outlives_failed_saves_but_not_silently(cli, monkeypatch):
     save = Checkpoints.save
 
-    def fail_late(self, checkpoint):
+    def fail_late(self, checkpoint, keep=False):
         if checkpoint.step > 100:
             raise jaxrl.UsageError("cannot save: the disk is full")
-        save(self, checkpoint)
+        save(self, checkpoint, keep)
 
     with monkeypatch.context() as patch:
         patch.setattr(Checkpoints, "save", fail_late)
@@ -144,7 +153,7 @@ def test_training_outlives_failed_saves_but_not_silently(cli, monkeypatch):
     ("flags", "message", "good"),
     [
         ("--env-args network=true --network worlds:Brittle", "not finite at step 192 ", 160),
-        ("--seeds 2", "keeps returning NaN or huge values at step 288 ", 160),
+        ("--seeds 2", "keeps returning NaN or huge values at step 320 ", 160),
     ],
 )
 def test_a_numerical_failure_stops_and_keeps_the_last_good_checkpoint(cli, flags, message, good):
@@ -156,9 +165,9 @@ def test_a_numerical_failure_stops_and_keeps_the_last_good_checkpoint(cli, flags
 
 
 def test_rare_blow_ups_are_counted_and_survived(cli):
-    err = cli(f"{RUN} --env-args chance=0.02 --total-steps 12800 --out a").err
+    err = cli(f"{RUN} --env-args chance=0.005 length=500 --total-steps 12800 --out a").err
     assert err.count("warning: an environment returned NaN") == 1
-    assert 200 < sum(row["diverged"] for row in rows("a")) < 320
+    assert 40 < sum(row["diverged"] for row in rows("a")) < 90
 
 
 def test_init_from_takes_weights_and_normalisers_only(cli):

@@ -59,4 +59,17 @@ def make(name: str, arguments: dict[str, Any]) -> JaxEnv:
 
 
 def adapt(made: Any) -> JaxEnv | None:
-    return TimeLimit(BraxEnv(made), _EPISODE_STEPS) if isinstance(made, envs.Env) else None
+    """Takes off the wrappers that `brax.envs.create` adds, and keeps their time limit."""
+    if not isinstance(made, envs.Env):
+        return None
+    limit, wrappers = _EPISODE_STEPS, envs.training
+    if type(made) is wrappers.AutoResetWrapper:
+        made = made.env
+    if type(made) is wrappers.EpisodeWrapper and made.action_repeat == 1:
+        made, limit = made.env, made.episode_length
+    inner = made
+    while isinstance(inner, envs.Wrapper):
+        if type(inner).__module__ == wrappers.__name__:
+            raise UsageError(f"brax's {type(inner).__name__} cannot be used here; leave it out")
+        inner = inner.env
+    return TimeLimit(BraxEnv(made), limit)

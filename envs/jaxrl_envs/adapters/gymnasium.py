@@ -31,7 +31,10 @@ class GymnasiumEnv(HostEnv):
         with probe, factory() as second:
             if second.unwrapped is probe.unwrapped:
                 raise UsageError(f"{name} must build a new environment on every call")
-            observation, info = probe.reset(seed=0)
+            start = probe.reset(seed=0)
+        if not isinstance(start, tuple) or len(start) != 2 or not isinstance(start[1], dict):
+            raise UsageError(f"{name}: reset must return (observation, info)")
+        observation, info = start
         spaces.conform(space, observation, np)
         self._is_dict = isinstance(space, spaces.Dict)
         parts = dict(space.spaces) if isinstance(space, spaces.Dict) else {"observation": space}
@@ -63,11 +66,20 @@ class _Simulators:
         return _stack([self.env.observe(*start) for start in starts])
 
     def step(self, actions: np.ndarray) -> tuple[PyTree[np.ndarray], Any, Any, Any]:
-        actions = actions.astype(self.env.action_space.dtype)
-        steps = (env.step(action) for env, action in zip(self.instances, actions, strict=True))
-        observations, rewards, terminated, truncated, infos = zip(*steps, strict=True)
+        space = self.env.action_space
+        actions = actions.astype(space.dtype)
+        if isinstance(space, spaces.Box):  # A bound rounded to float32 may lie outside the box.
+            actions = actions.clip(space.low, space.high)
+        steps = [env.step(action) for env, action in zip(self.instances, actions, strict=True)]
+        if len(steps[0]) != 5:
+            raise UsageError(
+                f"{self.env.name}: step must return "
+                "(observation, reward, terminated, truncated, info)"
+            )
+        observations, *numbers, infos = zip(*steps, strict=True)
+        reward, terminated, truncated = ([np.asarray(x).item() for x in xs] for xs in numbers)
         observation = _stack(list(map(self.env.observe, observations, infos)))
-        return observation, rewards, terminated, truncated
+        return observation, reward, terminated, truncated
 
     def close(self) -> None:
         for instance in self.instances:

@@ -27,3 +27,10 @@ def test_mjx_follows_native_mujoco_and_starts_afresh():
 def test_a_misspelled_argument_is_named():
     with pytest.raises(UsageError, match="did you mean 'ctrl_cost_weight'"):
         make_env("brax/ant", ctrl_cost_wieght=0.1)
+
+
+def test_a_batched_environment_is_refused():
+    from brax import envs
+
+    with pytest.raises(UsageError, match="VmapWrapper"):
+        make_env(lambda: envs.create("fast", batch_size=2))

@@ -34,3 +34,15 @@ def test_one_instance_cannot_serve_as_many():
     shared = GymCounter()
     with pytest.raises(UsageError, match="a new environment on every call"):
         make_env(lambda: shared)
+
+
+def test_float64_bounds_hold_and_rewards_may_be_arrays():
+    class Strict(GymCounter):
+        action_space = spaces.Box(-0.1, 0.1, (1,), np.float64)
+
+        def step(self, action):
+            assert self.action_space.contains(action)
+            return self.count, action if action > 0 else 2.0, False, False, {}
+
+    _, steps = play(make_env(Strict), [[[0.1], [-0.1]]])
+    np.testing.assert_allclose(steps.reward, [[0.1, 2]])

@@ -1,0 +1,48 @@
+"""Orthogonal initial weights, drawn for a whole network at once.
+
+On a CPU, a draw for each layer would be a fifth of the time that training takes to compile.
+"""
+
+from typing import Any
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import traverse_util
+from jaxtyping import Array, Float, PyTree
+
+from jaxrl_envs import UsageError
+
+_GAINS = "gains"
+
+
+def orthogonal_param(
+    module: nn.Module, name: str, shape: tuple[int, int], gain: float = 1.0
+) -> Float[Array, "I O"]:
+    """Declares a matrix that `initialize` will fill. After a plain `module.init` it is zero."""
+    if module.is_initializing():
+        module.put_variable(_GAINS, name, gain)
+    return module.param(name, nn.initializers.zeros, shape)
+
+
+def initialize(network: nn.Module, key: Array, *inputs: Any) -> dict[str, PyTree]:
+    """The parameters of `network`. Layers from other libraries keep their own initialisers."""
+    variables = network.init(key, *inputs)
+    if extra := variables.keys() - {"params", _GAINS}:
+        raise UsageError(f"the network may hold only params, but it has {', '.join(sorted(extra))}")
+    params: dict[Any, Any] = traverse_util.flatten_dict(variables["params"])
+    gains: dict[Any, Any] = traverse_util.flatten_dict(variables[_GAINS])
+    ends = np.cumsum([params[path].size for path in gains])
+    # Flax only ever folds names into `key`, so drawing from it directly overlaps with nothing.
+    noises = jnp.split(jax.random.normal(key, (ends[-1],)), ends[:-1])
+    for (path, gain), noise in zip(gains.items(), noises, strict=True):
+        params[path] = _orthogonalize(noise, params[path].shape, gain)
+    return traverse_util.unflatten_dict(params)
+
+
+def _orthogonalize(noise: Array, shape: tuple[int, int], gain: float) -> Float[Array, "I O"]:
+    """Fixing the signs of R's diagonal makes Q uniform over the orthogonal matrices."""
+    q, r = jnp.linalg.qr(noise.reshape(max(shape), min(shape)))
+    q = q * jnp.where(r.ravel()[:: len(r) + 1] < 0, -gain, gain)
+    return q if q.shape == shape else q.T
