@@ -95,7 +95,7 @@ def main():
             compile_time = f"{row['compile_seconds']:.1f} s" if row["compile_seconds"] else ""
             cells = [num_envs, row["library"], f"{row['steps_per_second']:,.0f}"]
             cells += ["" if row["library"].startswith("jaxrl") else ratio, compile_time]
-            print("", *cells, f"{row['peak_mb']:.0f} MB |", sep=" | ", flush=True)
+            print(f"| {' | '.join(map(str, cells))} | {row['peak_mb']:.0f} MB |", flush=True)
             rows.append(row)
     if options.json:
         options.json.write_text(json.dumps({"hardware": setting, "rows": rows}, indent=2))

@@ -2,9 +2,7 @@
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Int, Key
-
-from jaxrl.randomness import draw
+from jaxtyping import Array, Int, Key, UInt32
 
 
 def permutations(key: Key[Array, ""], count: int, size: int) -> Int[Array, "count size"]:
@@ -15,14 +13,23 @@ def permutations(key: Key[Array, ""], count: int, size: int) -> Int[Array, "coun
     element-wise arithmetic, many times cheaper than the sorts in `jax.random.permutation`.
     """
     rounds = 2 * size.bit_length() + 8
-    pivots, salts = draw(jax.random.bits, key, (2, rounds, count, 1))
+    words = jax.random.key_data(key)
+    rows = _mix(_mix(_mix(words[0]) ^ words[1]) + jnp.arange(count, dtype=jnp.uint32)[:, None])
 
-    def swap_or_not(x: Array, round: tuple[Array, Array]) -> tuple[Array, None]:
-        pivot, salt = round
+    def swap_or_not(carry: tuple[Array, Array], _: None) -> tuple[tuple[Array, Array], None]:
+        x, salt = carry
+        pivot = salt % size
         partner = jnp.where(pivot >= x, pivot - x, pivot + size - x)
-        mixed = (jnp.maximum(x, partner) ^ salt) * jnp.uint32(0x9E3779B1)
-        mixed = (mixed ^ (mixed >> 15)) * jnp.uint32(0x85EBCA6B)
-        return jnp.where(mixed >> 31, partner, x), None
+        swap = _mix(jnp.maximum(x, partner) ^ salt) >> 31
+        return (jnp.where(swap, partner, x), _mix(salt + 1)), None
 
     identity = jnp.broadcast_to(jnp.arange(size, dtype=jnp.uint32), (count, size))
-    return jax.lax.scan(swap_or_not, identity, (pivots % size, salts))[0].astype(jnp.int32)
+    (orders, _), _ = jax.lax.scan(swap_or_not, (identity, rows), length=rounds)
+    return orders.astype(jnp.int32)
+
+
+def _mix(x: UInt32[Array, "..."]) -> UInt32[Array, "..."]:
+    """A bijection of 32-bit words in which every bit affects every other."""
+    x = (x ^ (x >> 16)) * jnp.uint32(0x9E3779B1)
+    x = (x ^ (x >> 15)) * jnp.uint32(0x85EBCA6B)
+    return x ^ (x >> 16)

@@ -10,6 +10,9 @@ from jaxrl.networks.initialization import orthogonal_param
 _NARROW = 4
 """Up to this many outputs, matrix-vector products train faster than one matrix product."""
 
+_TALL = 1024
+"""From this batch size, the gradient of `_matmul` repays the time that it takes to compile."""
+
 
 class Dense(nn.Module):
     """An affine layer with orthogonal initial weights of the given `gain`."""
@@ -23,7 +26,9 @@ class Dense(nn.Module):
         bias = self.param("bias", nn.initializers.zeros, (self.features,))
         if self.features <= _NARROW and len(x) > 64:
             return jnp.stack([x @ column for column in kernel.T], axis=1) + bias
-        return _matmul(x.astype(kernel.dtype), kernel) + bias
+        if len(x) >= _TALL and len(kernel) > _NARROW:
+            return _matmul(x.astype(kernel.dtype), kernel) + bias
+        return x @ kernel + bias
 
 
 @jax.custom_jvp

@@ -154,7 +154,7 @@ def test_unusable_networks_are_named(network, message):
 
 
 def test_a_half_precision_torso_trains():
-    _, metrics = trained(Drift(), 2, nn.Dense(4, dtype=jnp.bfloat16), lstm_size=0)
+    _, metrics = trained(Drift(), 2, nn.Dense(4, dtype=jnp.bfloat16), num_envs=512)
     assert np.isfinite(metrics["loss"]).all()
     assert (metrics["grad_norm"] > 0).all()
 

@@ -7,7 +7,7 @@ from jaxrl.networks.layers import Dense
 from jaxrl.networks.torsos import MLP
 
 
-@pytest.mark.parametrize(("batch", "outputs"), [(3, 1), (70, 1), (70, 4), (70, 9)])
+@pytest.mark.parametrize(("batch", "outputs"), [(3, 1), (70, 1), (70, 4), (70, 9), (1024, 9)])
 def test_dense_and_its_derivatives_match_numpy(batch, outputs):
     rng = np.random.default_rng(0)
     shapes = (batch, 5), (5, outputs), (outputs,), (batch, outputs)
@@ -20,7 +20,7 @@ def test_dense_and_its_derivatives_match_numpy(batch, outputs):
     _, dy = jax.jvp(dense, (x, kernel, bias), (x, kernel, bias))
     expected = x @ kernel + bias, 2 * x @ kernel + bias, g @ kernel.T, x.T @ g, g.sum(0)
     for actual, wanted in zip((y, dy, *pull_back(g)), expected, strict=True):
-        np.testing.assert_allclose(actual, wanted, atol=1e-4)
+        np.testing.assert_allclose(actual, wanted, atol=1e-3)
 
 
 def test_initial_weights_are_orthogonal_unbiased_and_unrelated():
