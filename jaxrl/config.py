@@ -98,6 +98,8 @@ def _read(value: Any, kind: Any, field: dataclasses.Field) -> Any:
         return tuple(_read(item, options[0], field) for item in items)
     if origin is dict and (value is None or isinstance(value, Mapping)):
         return {str(key): item for key, item in (value or {}).items()}
+    if value is None:
+        raise UsageError(f"{field.name} has no value")
     if origin is Literal and word is not None:
         return choose(word, options, field.name)
     if kind is bool and word in _BOOLEANS:

@@ -48,7 +48,7 @@ class Tally(NamedTuple):
     @classmethod
     def empty(cls, names: Iterable[str], shape: tuple[int, ...] = ()) -> "Tally":
         zeros: Any = np.zeros(shape, np.float32)
-        return cls(dict.fromkeys(names, zeros), zeros)
+        return cls(dict.fromkeys(names, zeros), zeros)  # pyright: ignore[reportArgumentType]
 
     def add(self, metrics: Metrics) -> "Tally":
         episodes = metrics["episodes"]

@@ -145,7 +145,7 @@ def ppo(
             weights = weights._replace(return_moments=moments)
         targets = weights.return_moments.normalize(returns)
 
-        steps = Batch(*rollout[:3], rollout.log_prob, targets)
+        steps = Batch(rollout.observation, rollout.start, rollout.sample, rollout.log_prob, targets)
         windows, advantages = jax.tree.map(lambda x: _cut(x, config.window), (steps, advantages))
         memories = jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:]), rollout.memory)
         chosen = minibatches(keys)

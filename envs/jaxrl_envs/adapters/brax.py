@@ -12,7 +12,7 @@ from gymnasium import spaces
 from jaxtyping import Array, PyTree
 
 from jaxrl_envs.device import JaxEnv, Step, TimeLimit
-from jaxrl_envs.errors import choose, unknown
+from jaxrl_envs.errors import UsageError, choose, unknown
 from jaxrl_envs.imports import import_extra
 
 # Importing MJX prints notes about Warp, a back end that is not used here.
