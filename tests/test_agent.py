@@ -19,6 +19,12 @@ def test_impossible_step_counts_are_refused(steps):
         num_iterations(steps, 128)
 
 
+@pytest.mark.parametrize(("update", "rate"), [(32, 5e-4), (56, 1.25e-4), (63, 1e-3 / 64)])
+def test_a_linear_schedule_over_eight_iterations_of_eight_updates(update, rate):
+    clock = Clock.start(num_iterations(1024, 4 * 32))._replace(iteration=jnp.int32(update // 8))
+    np.testing.assert_allclose(1e-3 * clock.remaining(update % 8 / 8), rate, rtol=1e-6)
+
+
 def test_a_schedule_is_exact_at_the_end_of_the_longest_run():
     last = Clock(jnp.int32(2**31 - 2), jnp.int32(2**31 - 1))
     np.testing.assert_allclose(last.remaining(jnp.array([0, 0.75])), [2.0**-31, 2.0**-33], 1e-6)

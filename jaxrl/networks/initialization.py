@@ -1,6 +1,6 @@
 """Orthogonal initial weights, drawn for a whole network at once.
 
-On a CPU, a draw for each layer would be a fifth of the time that training takes to compile.
+On a CPU, a draw for each layer would add a tenth to the time that training takes to compile.
 """
 
 from typing import Any

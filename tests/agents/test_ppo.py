@@ -92,7 +92,6 @@ def test_the_learning_rate_decays_with_each_optimiser_step():
     settings = {"num_envs": 4, "num_steps": 32, "num_epochs": 4, "num_minibatches": 2}
     _, metrics = trained(Counter(), 8, learning_rate=1e-3, **settings)
     rates = 1e-3 * (1 - np.arange(64) / 64)
-    assert (rates[32], rates[56]) == (5e-4, 1.25e-4)
     np.testing.assert_allclose(metrics["learning_rate"], rates.reshape(8, 8).mean(1), rtol=1e-5)
 
 
