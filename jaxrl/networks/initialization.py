@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import traverse_util
+from jax.custom_batching import sequential_vmap
 from jaxtyping import Array, Float, PyTree
 
 from jaxrl_envs import UsageError
@@ -43,6 +44,8 @@ def initialize(network: nn.Module, key: Array, *inputs: Any) -> dict[str, PyTree
 
 def _orthogonalize(noise: Array, shape: tuple[int, int], gain: float) -> Float[Array, "I O"]:
     """Fixing the signs of R's diagonal makes Q uniform over the orthogonal matrices."""
-    q, r = jnp.linalg.qr(noise.reshape(max(shape), min(shape)))
+    # One matrix at a time under vmap: batched QRs each block a CPU worker while they wait for
+    # others, and deadlock when there are as many of them as cores.
+    q, r = sequential_vmap(lambda x: jnp.linalg.qr(x))(noise.reshape(max(shape), min(shape)))
     q = q * jnp.where(r.ravel()[:: len(r) + 1] < 0, -gain, gain)
     return q if q.shape == shape else q.T

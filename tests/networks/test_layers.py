@@ -32,3 +32,12 @@ def test_initial_weights_are_orthogonal_unbiased_and_unrelated():
         np.testing.assert_allclose(np.linalg.svd(kernel).S, 2**0.5, rtol=1e-4)
         assert abs(kernel.mean(0)).max() < 0.08
     assert abs((kernels[1] * kernels[2]).mean()) < 0.01
+
+
+def test_many_seeds_initialise_without_batched_factorisations():
+    """Those can deadlock a CPU's thread pool."""
+    init = jax.vmap(lambda key: initialize(MLP((64, 64), "tanh"), key, np.ones((1, 4))))
+    text = jax.jit(init).lower(jax.random.split(jax.random.key(0), 8)).as_text()
+    calls = [line for line in text.splitlines() if "custom_call" in line]
+    assert calls
+    assert not any("tensor<8x" in line for line in calls)
