@@ -46,6 +46,12 @@ class Logs:
     """Appends rows after `step`. Any beyond it came after the last save, and will recur."""
 
     def __init__(self, folder: RunFolder, step: int) -> None:
+        # tensorboardX's SummaryWriter takes a thread for each seed and a record for each number.
+        from tensorboardX import event_file_writer
+        from tensorboardX.proto import event_pb2
+
+        self.writer_class = event_file_writer.EventsWriter
+        self.event_class: Any = event_pb2.Event  # pyright: ignore[reportAttributeAccessIssue]
         self.folder = folder
         self.events: dict[int, Any] = {}
         self.flushed = time.monotonic()
@@ -85,16 +91,12 @@ class Logs:
                 stream.close()
 
     def _mirror(self, row: Row) -> None:
-        # tensorboardX's SummaryWriter takes a thread for each seed and a record for each number.
-        from tensorboardX.event_file_writer import EventsWriter
-        from tensorboardX.proto import event_pb2
-
         if row["seed"] not in self.events:
             path = self.folder.tensorboard / f"seed_{row['seed']}"
             path.mkdir(parents=True, exist_ok=True)
-            self.events[row["seed"]] = EventsWriter(str(path / "events"))
+            self.events[row["seed"]] = self.writer_class(str(path / "events"))
         values = [
             {"tag": k, "simple_value": v} for k, v in row.items() if k not in ("step", "seed")
         ]
-        event = event_pb2.Event(wall_time=time.time(), step=row["step"], summary={"value": values})  # pyright: ignore
+        event = self.event_class(wall_time=time.time(), step=row["step"], summary={"value": values})
         self.events[row["seed"]].write_event(event)

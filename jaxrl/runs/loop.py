@@ -72,11 +72,13 @@ class Loop:
             self._save()
 
     def _train(self, stop: StopRequest, progress: Progress) -> None:
-        chunk, last_row = 1, (self.step, self.began)
+        chunk, last_row, on_device = 1, (self.step, self.began), self.report
         while self.iteration < self.program.horizon and stop.signal is None:
             count = min(chunk, self.timetable.next_stop(self.iteration) - self.iteration)
             began = time.monotonic()
-            self.state, self.report = self.program.advance(self.state, self.report, count)
+            new_tally = not self.report.tally.iterations.any()
+            self.state, on_device = self.program.advance(self.state, on_device, count, new_tally)
+            self.report = jax.device_get(on_device)
             chunk = max(
                 1,
                 int(

@@ -35,7 +35,7 @@ class Report(NamedTuple):
 
 
 def side_by_side(env: Env) -> bool:
-    """Whether seeds share kernels through `vmap`. On a CPU it is faster to take them in turn."""
+    """Whether seeds share kernels through `vmap`. On a CPU, turns keep each `cond` a branch."""
     return not env.on_host and jax.default_backend() != "cpu"
 
 
@@ -71,7 +71,7 @@ class Program:
         self.metric_names = sorted(step.eval_shape(self.template, None))
         carry = (self._layout, whole)
         self._advance = self._spread(self._advance_one, carry, carry, donate=True)
-        self._advance.eval_shape((self.template, self.blank_report()), np.int32(0))
+        self._advance.eval_shape((self.template, self.blank_report()), np.zeros(2, np.int32))
         self._evaluate: Any = jax.jit(over_seeds(self._evaluate_one, config.seeds, self.env))
 
     def init(self, iteration: int = 0) -> State:
@@ -97,14 +97,17 @@ class Program:
 
     def compile(self, state: State) -> None:
         """Compiles `advance` and `evaluate` now, so that their first calls take no longer."""
-        self._advance = self._advance.lower((state, self.blank_report()), np.int32(0)).compile()
+        self._advance = self._advance.lower(
+            (state, self.blank_report()), np.zeros(2, np.int32)
+        ).compile()
         if self.config.eval_episodes:
             self._evaluate = self._evaluate.lower(self._to_evaluate(state)).compile()
 
-    def advance(self, state: State, report: Report, iterations: int) -> tuple[State, Report]:
-        """Runs `iterations`, or stops early where the report shows a failure. Consumes `state`."""
-        state, report = self._advance((state, report), np.int32(iterations))
-        return state, jax.device_get(report)
+    def advance(
+        self, state: State, report: Report, iterations: int, new_tally: bool
+    ) -> tuple[State, Report]:
+        """Runs `iterations`, or fewer if the report shows a failure. Consumes its arguments."""
+        return self._advance((state, report), np.array([iterations, new_tally], np.int32))
 
     def evaluate(self, state: State) -> Episodes:
         """Fresh episodes for each seed, drawn from its number and the iteration alone."""
@@ -127,12 +130,14 @@ class Program:
             key = jnp.where(iteration > 0, jax.random.fold_in(key, iteration), key)
         return self.agent.init(key, self.config.total_steps)
 
-    def _advance_one(self, carry: tuple[State, Report], count: Array) -> tuple[State, Report]:
+    def _advance_one(self, carry: tuple[State, Report], orders: Array) -> tuple[State, Report]:
         def common(x: PyTree) -> PyTree:
             """Under `vmap`, one value for all seeds, so that loops and conds on it stay such."""
             return jax.lax.pmax(x, _SEEDS) if self._axes and side_by_side(self.env) else x
 
-        state, report = carry
+        (state, report), (count, new_tally) = carry, orders
+        tally = jax.tree.map(lambda x: jnp.where(new_tally, 0, x), report.tally)
+        report = report._replace(tally=tally)
         state = state._replace(clock=common(state.clock))
         end = state.clock.iteration + count
 
