@@ -15,6 +15,7 @@ import numpy as np
 from jaxrl.cli.flags import Parser
 from jaxrl.config import Settings, setting
 from jaxrl.evaluation import MAX_EPISODES, MAX_STEPS, play_episodes
+from jaxrl.policy import check_fit, describe_spaces
 from jaxrl.runs.loading import open_run
 from jaxrl.runs.program import over_seeds
 from jaxrl_envs import make_env
@@ -52,6 +53,7 @@ def _score(path: str, options: _Options) -> dict[str, Any]:
         env = make_env(name, **options.env_args)
     elif options.env_args:
         env = make_env(name, **run.config.env_args | options.env_args)
+    check_fit(describe_spaces(run.env), env)
 
     @jax.jit
     def play(policy: Any, key: jax.Array) -> Any:

@@ -41,7 +41,7 @@ class Progress:
         parts = [
             f"{tqdm.format_sizeof(step)}/{tqdm.format_sizeof(self.total)}",
             f"{rate:,.0f} steps/s",
-            *(f"{name} {value:.4g}" for name, value in self.returns.items()),
+            *(f"{name} {value:.4g}" for name, value in sorted(self.returns.items(), reverse=True)),
             f"{tqdm.format_interval((self.total - step) / rate)} left",
         ]
         if self.bar.disable:

@@ -24,7 +24,7 @@ def test_lstm_matches_a_plain_loop():
     rng, lstm = np.random.default_rng(0), LSTM(4)
     inputs, starts = rng.normal(size=(6, 2, 3)), rng.random((6, 2)) < 0.3
     variables = lstm.init(jax.random.key(0), lstm.initial_memory(2), inputs, starts)
-    variables = jax.tree.map(lambda x: rng.normal(size=x.shape), variables)
+    variables = jax.tree.map(lambda x: rng.normal(size=x.shape), {"params": variables["params"]})
     _, outputs = lstm.apply(variables, lstm.initial_memory(2), inputs, starts)
 
     weights = variables["params"]
