@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import gymnax  # noqa: F401  (Importing it compiles a few constants of its own.)
 import jax
 import matplotlib.image
 import numpy as np
