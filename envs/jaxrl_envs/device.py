@@ -44,6 +44,7 @@ class TimeLimit(JaxEnv):
         self.env = env
         self.max_episode_steps = positive_integer(max_episode_steps, "max_episode_steps")
         self.observation_space, self.action_space = env.observation_space, env.action_space
+        self.byte_observations, self.stacked_frames = env.byte_observations, env.stacked_frames
 
     def reset(self, key: Key[Array, ""], data: PyTree) -> tuple[PyTree, PyTree]:
         state, observation = self.env.reset(key, data)

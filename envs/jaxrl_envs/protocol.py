@@ -49,6 +49,10 @@ class Env(abc.ABC):
     action_space: Space
     on_host: bool = False
     """Whether the simulator runs outside JAX, behind callbacks."""
+    byte_observations: bool = False
+    """Observations are whole numbers from 0 to 255 in any dtype: replay may keep them as uint8."""
+    stacked_frames: int = 0
+    """How many frames the observation stacks on its first axis, oldest first. 0: it is no stack."""
 
     @abc.abstractmethod
     def vectorize(self) -> VectorEnv:

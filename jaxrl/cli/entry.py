@@ -5,7 +5,7 @@ import os
 import re
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import jax
 import platformdirs
@@ -32,7 +32,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         for name, command in _COMMANDS.items():
             print(f"  {name:8}{command.__doc__}")
         return 0 if arguments else 2
+    return run(_dispatch, arguments)
 
+
+def run(command: Callable[[list[str]], None], arguments: list[str]) -> int:
+    """Calls `command` as `jaxrl` would: compilations cached, errors in one line, an exit status."""
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("jaxrl: warning: %(message)s"))
     logger = logging.getLogger("jaxrl")
@@ -40,7 +44,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     logging.getLogger("jax._src.callback").disabled = True  # It logs what it then raises.
     _cache_compilations()
     try:
-        _COMMANDS[choose(arguments[0], _COMMANDS, "command")](arguments[1:])
+        command(arguments)
     except UsageError as error:
         return _fail(f"error: {error}", 2)
     except Stopped as stopped:
@@ -57,6 +61,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
             raise
         return _fail(f"error: {str(error).splitlines()[0]} Use smaller sizes or fewer seeds.", 2)
     return 0
+
+
+def _dispatch(arguments: list[str]) -> None:
+    _COMMANDS[choose(arguments[0], _COMMANDS, "command")](arguments[1:])
 
 
 def _cache_compilations() -> None:

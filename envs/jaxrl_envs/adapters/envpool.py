@@ -26,6 +26,8 @@ class EnvpoolEnv(HostEnv):
             warnings.filterwarnings("ignore", ".*precision lowered")
             self.observation_space = spec.gymnasium_observation_space
             self.action_space = spec.gymnasium_action_space
+        if type(spec).__name__ == "AtariEnvSpec" and spec.config.gray_scale:
+            self.stacked_frames = spec.config.stack_num
 
     def open(self, seeds: list[int]) -> "_Simulators":
         pool = envpool.make_gymnasium(self.task, num_envs=len(seeds), seed=seeds, **self.arguments)

@@ -21,6 +21,7 @@ class GymnaxEnv(JaxEnv):
 
     def __init__(self, env: Environment, params: Any) -> None:
         self.env, self.params = env, params
+        self.byte_observations = type(env).__module__.startswith("gymnax.environments.minatar.")
         self.action_space = _convert(env.action_space(params))
         self.observation_space = _convert(env.observation_space(params))
         if isinstance(self.observation_space, spaces.Box):
