@@ -14,7 +14,7 @@ from jaxrl_envs.errors import UsageError, check_arguments, choose
 from jaxrl_envs.imports import import_factory
 from jaxrl_envs.protocol import Env
 
-SUITES = ("gymnax", "gymnasium", "brax", "envpool")
+SUITES = ("gymnax", "gymnasium", "brax", "envpool", "atari")
 """Each has a module in `adapters` with `names()` and `make(name, arguments)`."""
 
 _BARE_NAME_SUITES = ("gymnax", "gymnasium")
@@ -27,6 +27,7 @@ def make_env(env: str | Callable[..., Any], /, **arguments: Any) -> Env:
 
     - `"gymnax/CartPole-v1"` or `"brax/ant"`, which run on the device;
     - `"gymnasium/LunarLander-v3"` or `"envpool/Pong-v5"`, which run on the host;
+    - `"atari/Pong"`, or a name like `"PongNoFrameskip-v4"`: preprocessed Atari, on the host;
     - a bare name such as `"CartPole-v1"`: gymnax's, else Gymnasium's;
     - a function, or `"my_module:function"`, that returns a `JaxEnv` or an environment of
       Gymnasium, gymnax or brax.
@@ -49,11 +50,20 @@ def _from_id(env_id: str, arguments: dict[str, Any]) -> Env:
         return adapter(prefix.lower()).make(name, arguments)
     if ":" in env_id:
         return _from_factory(import_factory(env_id), arguments)
-    suites = {n: suite for suite in reversed(_BARE_NAME_SUITES) for n in adapter(suite).names()}
-    if slash and env_id not in suites:  # Gymnasium's ids may have a namespace.
-        choose(prefix, SUITES, "environment suite")
+    suites = _bare_names(env_id)
+    if slash and not any(known.lower().startswith(f"{prefix.lower()}/") for known in suites):
+        choose(prefix, SUITES, "environment suite")  # It is no namespace like `ALE/` either.
     name = choose(env_id, suites, "environment")
     return adapter(suites[name]).make(name, arguments)
+
+
+def _bare_names(wanted: str) -> dict[str, str]:
+    """The suite of each bare name. Atari's are left out if they cannot matter to `wanted`."""
+    suites = {n: suite for suite in reversed(_BARE_NAME_SUITES) for n in adapter(suite).names()}
+    # Importing ale_py gives Gymnasium raw games under the same names.
+    if "ale_py" in sys.modules or wanted.casefold() not in map(str.casefold, suites):
+        suites |= dict.fromkeys(adapter("atari").versioned_ids(), "atari")
+    return suites
 
 
 def _from_factory(factory: Callable[..., Any], arguments: dict[str, Any]) -> Env:
