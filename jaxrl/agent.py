@@ -4,6 +4,7 @@ import numbers
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
+import flax.linen as nn
 import jax.numpy as jnp
 from jax.core import Tracer
 from jax.typing import ArrayLike
@@ -11,7 +12,7 @@ from jaxtyping import Array, Float, Int, PyTree, UInt32
 
 from jaxrl.metrics import Metrics
 from jaxrl.policy import Policy
-from jaxrl_envs import UsageError
+from jaxrl_envs import Env, UsageError
 
 _MAX_ITERATIONS = 2**31 - 1
 
@@ -77,6 +78,16 @@ class Agent(NamedTuple):
     """The state with another policy's weights, to train on from there."""
     steps_per_iteration: int
     """Environment steps, summed over environments and devices."""
+
+
+def check_parts(env: Env, network: nn.Module | None, axis_name: str | None) -> None:
+    """Refuses what no agent can be built from."""
+    if not isinstance(env, Env):
+        raise UsageError(f"env must come from jaxrl.make_env, not be a {type(env).__name__}")
+    if not isinstance(network, nn.Module | None):
+        raise UsageError(f"network must be a flax.linen.Module, not a {type(network).__name__}")
+    if env.on_host and axis_name is not None:
+        raise UsageError("an environment on the host cannot be shared among devices")
 
 
 def num_iterations(total_steps: int, steps_per_iteration: int) -> int:

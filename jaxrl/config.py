@@ -11,7 +11,7 @@ import types
 import typing
 from collections.abc import Mapping
 from decimal import Decimal, InvalidOperation
-from typing import Any, ClassVar, Literal, TypeVar
+from typing import Any, ClassVar, Literal, Self, TypeVar
 
 import jax
 import numpy as np
@@ -75,6 +75,10 @@ class AgentConfig(Settings):
         if self.frame_stack > 1:
             preprocess = preprocess.then(wrappers.frame_stack, self.frame_stack)
         return preprocess
+
+    def for_acting(self) -> Self:
+        """Settings with the same policy, and with no more of a replay than an agent must have."""
+        return self
 
 
 def _read(value: Any, kind: Any, field: dataclasses.Field) -> Any:

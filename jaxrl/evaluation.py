@@ -65,9 +65,10 @@ def play_episodes(
     def playing(scores: Episodes) -> Array:
         return ~scores.ended & (scores.lengths < max_steps)
 
-    def step(carry: _Carry, luck: PyTree) -> tuple[_Carry, None]:
-        actors, scores = carry
-        action, memory = policy.act(actors.observation, actors.memory, start=actors.start)
+    def step(carry: _Carry, chance: PyTree) -> tuple[_Carry, None]:
+        (actors, scores), (key, luck) = carry, chance
+        key = key if policy.behavior.evaluation_needs_key else None
+        action, memory = policy.act(actors.observation, actors.memory, start=actors.start, key=key)
         actors, t = actors.step(envs, action, memory, luck, data)
         latest = Episodes(t.episode_return, t.episode_length, t.done, t.diverged)
         return (actors, select(playing(scores), latest, scores)), None
@@ -75,8 +76,9 @@ def play_episodes(
     def play(steps: Int[Array, "T N"]) -> Episodes:
         def block(loop: tuple[_Carry, Array]) -> tuple[_Carry, Array]:
             carry, count = loop
-            luck = draw_luck(envs, Keys(seed, count), steps, data)
-            return jax.lax.scan(step, carry, luck, _BLOCK)[0], count + 1
+            keys = Keys(seed, count)
+            chances = keys.key(Use.ACTION, steps[:, 0]), draw_luck(envs, keys, steps, data)
+            return jax.lax.scan(step, carry, chances)[0], count + 1
 
         memory = policy.initial_memory(size)
         actors = Actors.reset(envs, keys.key(Use.START, steps[0]), data, memory)

@@ -1,6 +1,8 @@
-"""Losses. Each takes arrays and works element by element; the caller averages."""
+"""Losses. Each takes arrays, not networks, and the caller averages over the batch."""
 
+import jax
 import jax.numpy as jnp
+import optax
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float
 
@@ -21,3 +23,19 @@ def ppo_loss(
 def approximate_kl(log_ratios: Float[Array, "..."]) -> Float[Array, "..."]:
     """An unbiased, never negative estimate of KL(pi_old, pi) from actions of pi_old."""
     return jnp.expm1(log_ratios) - log_ratios
+
+
+def quantile_huber_loss(
+    quantiles: Float[Array, " N"],
+    taus: Float[Array, " N"],
+    targets: Float[Array, " M"],
+    kappa: ArrayLike = 1.0,
+) -> Float[Array, ""]:
+    """The quantile regression loss of one transition (Dabney et al. 2018, arXiv:1806.06923).
+
+    It is summed over the N quantiles and averaged over the M targets, which get no gradient.
+    Its minimum is at the true quantiles only if `kappa` is small beside the targets' spread.
+    """
+    errors = jax.lax.stop_gradient(targets) - quantiles[:, None]
+    weights = jnp.where(errors < 0, 1 - taus[:, None], taus[:, None])
+    return (weights * optax.huber_loss(errors, delta=kappa)).sum() / (kappa * len(targets))

@@ -32,6 +32,10 @@ def total(tree: PyTree[Array], axis_name: str | None) -> PyTree[Array]:
     return tree if axis_name is None else jax.lax.psum(tree, axis_name)
 
 
+def largest(x: Array, axis_name: str | None) -> Array:
+    return x if axis_name is None else jax.lax.pmax(x, axis_name)
+
+
 def first(x: Array, axis_name: str | None) -> Array:
     """The first device's `x`, on every device."""
     return x if size(axis_name) == 1 else jax.lax.all_gather(x, axis_name)[0]

@@ -7,8 +7,9 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
-from jaxtyping import Array, Bool, PyTree
+from jaxtyping import Array, Bool, Float, PyTree
 
+from jaxrl.risk import Risk
 from jaxrl_envs import Env, UsageError, spaces
 from jaxrl_envs.wrappers import Filter
 
@@ -43,6 +44,11 @@ class Behavior:
     initial_memory: Callable[[int], PyTree] = dataclasses.field(compare=False)
     act: Callable[..., tuple[Array, PyTree]] = dataclasses.field(compare=False)
     """`(weights, preprocessed observation, memory, start, key) -> (action, memory)`."""
+    evaluation_needs_key: bool = False
+    """Whether evaluation gives `act` a key, for a random action now and then."""
+    quantiles: Callable[..., Array] | None = dataclasses.field(default=None, compare=False)
+    """`(weights, preprocessed observation, taus) -> quantiles`, if it knows them."""
+    with_risk: Callable[[Risk], "Behavior"] | None = dataclasses.field(default=None, compare=False)
 
 
 @jax.tree_util.register_dataclass
@@ -69,15 +75,44 @@ class Policy:
         """Returns a batch of actions, ready for the environment, and the next memory.
 
         `observation` is the environment's own, with a leading batch axis. The memory is cleared
-        first where `start` is true. Actions are sampled with `key`, and greedy without one.
+        first where `start` is true. Actions are greedy without a `key`. With one, PPO samples them,
+        and DQN and IQN take a random action with probability `eval_epsilon`.
         """
-        behavior, (frames, memory) = self.behavior, memory
-        observation = spaces.map_space(_batch, behavior.observation_space, observation)
+        frames, observation, start = self._preprocess(observation, memory[0], start)
+        action, memory = self.behavior.act(self.weights, observation, memory[1], start, key)
+        return action, (frames, memory)
+
+    def quantiles(
+        self,
+        observation: PyTree[ArrayLike],
+        memory: PyTree[Array],
+        taus: Float[ArrayLike, " K"],
+        *,
+        start: Bool[ArrayLike, " B"] | None = None,
+    ) -> Float[Array, "B K A"]:
+        """An IQN policy's quantiles of each action's return, at the levels `taus` in [0, 1].
+
+        The other arguments are those of `act`. Illegal actions get NaN.
+        """
+        if self.behavior.quantiles is None:
+            raise UsageError("only an iqn policy knows the quantiles of its returns")
+        _, observation, start = self._preprocess(observation, memory[0], start)
+        taus = jnp.tile(jnp.ravel(jnp.asarray(taus, jnp.float32)), (len(start), 1))
+        return self.behavior.quantiles(self.weights, observation, taus)
+
+    def with_risk(self, risk: str) -> "Policy":
+        """An IQN policy that acts by `"neutral"`, `"cvar:0.25"`, `"wang:-0.75"` or `"cpw:0.71"`."""
+        if self.behavior.with_risk is None:
+            raise UsageError("only an iqn policy knows the risks of its actions")
+        return Policy(self.weights, self.behavior.with_risk(Risk.parse(risk)))
+
+    def _preprocess(
+        self, observation: PyTree[ArrayLike], frames: PyTree[Array], start: ArrayLike | None
+    ) -> tuple[PyTree[Array], PyTree[Array], Array]:
+        observation = spaces.map_space(_batch, self.behavior.observation_space, observation)
         size = len(jax.tree.leaves(observation)[0])
         start = jnp.zeros(size, bool) if start is None else jnp.asarray(start, bool)
-        frames, observation = behavior.preprocess.apply(frames, observation, start)
-        action, memory = behavior.act(self.weights, observation, memory, start, key)
-        return action, (frames, memory)
+        return *self.behavior.preprocess.apply(frames, observation, start), start
 
 
 def _batch(space: spaces.ArraySpace, x: ArrayLike) -> Array:

@@ -33,6 +33,9 @@ class Use(enum.IntEnum):
     STEP = 5
     ACTION = 6
     SHUFFLE = 7
+    REPLAY = 8
+    LOSS = 9
+    NOISE = 10
 
 
 def training_seed(key: Array, axis_name: str | None) -> UInt32[Array, " 2"]:

@@ -73,6 +73,12 @@ def keep_observations(space: Space, indices: Sequence[int]) -> Filter:
     return Filter.stateless(smaller, lambda x: x[:, kept])
 
 
+def newest_frame(space: Box) -> Filter:
+    """From a stack of grey frames (count, height, width) to the last, as (height, width, 1)."""
+    low, high = space.low[-1, ..., None], space.high[-1, ..., None]
+    return Filter.stateless(Box(low, high, dtype=low.dtype.type), lambda x: x[:, -1, ..., None])
+
+
 def frame_stack(space: Space, count: int) -> Filter:
     """Joins the last `count` observations along their last axis, oldest first.
 

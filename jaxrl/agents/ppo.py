@@ -11,7 +11,7 @@ from jaxtyping import Array, Bool, Float, PyTree
 
 from jaxrl import observations, parallel
 from jaxrl.actors import Actors, numbers
-from jaxrl.agent import Agent, Clock, State, num_iterations
+from jaxrl.agent import Agent, Clock, State, check_parts, num_iterations
 from jaxrl.agents.model import Model, Weights
 from jaxrl.agents.ppo_config import PPOConfig
 from jaxrl.agents.rollout import Rollout, collect
@@ -22,11 +22,12 @@ from jaxrl.networks.actor_critic import ActorCritic
 from jaxrl.networks.cores import LSTM, Memory, Memoryless
 from jaxrl.networks.torsos import MLP
 from jaxrl.normalization import standardize
+from jaxrl.optimizer import clipped_adam
 from jaxrl.policy import Behavior, Policy
 from jaxrl.randomness import Keys, Use, training_seed
 from jaxrl.returns import gae
 from jaxrl.shuffle import permutations
-from jaxrl_envs import Env, UsageError
+from jaxrl_envs import Env
 
 _TERMS = ("loss", "policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
 
@@ -62,13 +63,7 @@ def ppo(
         axis_name: the `pmap` or `shard_map(check_vma=False)` axis that shares the environments.
     """
     config = config or PPOConfig()
-    if not isinstance(env, Env):
-        raise UsageError(f"env must come from jaxrl.make_env, not be a {type(env).__name__}")
-    if not isinstance(network, nn.Module | None):
-        raise UsageError(f"network must be a flax.linen.Module, not a {type(network).__name__}")
-    if env.on_host and axis_name is not None:
-        raise UsageError("an environment on the host cannot be shared among devices")
-
+    check_parts(env, network, axis_name)
     preprocess = config.preprocessing(env.observation_space)
     envs = preprocess.wrap(env.vectorize())
     actions = action_model(env.action_space, preprocess.space, config.squash_actions)
@@ -88,13 +83,7 @@ def ppo(
         actor_critic.initial_memory,
         model.act,
     )
-    # As one vector, the gradient takes a few large kernels rather than several for each array.
-    optimizer = optax.flatten(
-        optax.chain(
-            optax.clip_by_global_norm(config.max_grad_norm),
-            optax.scale_by_adam(eps=config.adam_epsilon),
-        )
-    )
+    optimizer = clipped_adam(config.max_grad_norm, config.adam_epsilon)
     num_updates = config.num_epochs * config.num_minibatches
 
     def init(key: Array, total_steps: int) -> State:

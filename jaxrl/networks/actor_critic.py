@@ -9,7 +9,7 @@ from jaxtyping import Array, Bool, Float, PyTree
 
 from jaxrl.networks.cores import Core, Memory
 from jaxrl.networks.layers import Dense
-from jaxrl_envs import UsageError
+from jaxrl.networks.torsos import features_of
 
 
 class ActorCritic(nn.Module):
@@ -37,13 +37,7 @@ class ActorCritic(nn.Module):
         inputs = jax.tree.map(lambda x: x.reshape(starts.size, *x.shape[2:]), inputs)
         memory, features = dict(memory), []
         for name in sorted(memory):
-            x = self.torso.copy(name=f"{name}_torso")(inputs)
-            if not isinstance(x, jax.Array) or x.ndim < 2 or len(x) != starts.size:
-                found = x.shape if isinstance(x, jax.Array) else f"a {type(x).__name__}"
-                raise UsageError(
-                    f"the network must return features of shape (batch, size), not {found}; "
-                    "the agent adds the action and value heads"
-                )
+            x = features_of(self.torso.copy(name=f"{name}_torso"), inputs, starts.size)
             core = self.core.copy(name=f"{name}_core")
             memory[name], x = core(memory[name], x.reshape(*starts.shape, -1), starts)
             features.append(x.reshape(starts.size, -1))

@@ -1,9 +1,10 @@
-"""The dense layer that all networks are built from."""
+"""The dense layers that all networks are built from."""
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jax.typing import ArrayLike
+from jaxtyping import Array, Float, PyTree
 
 from jaxrl.networks.initialization import orthogonal_param
 
@@ -19,16 +20,63 @@ class Dense(nn.Module):
 
     features: int
     gain: float = 2**0.5
+    initial_bias: float = 0.0
 
     @nn.compact
     def __call__(self, x: Float[Array, "B I"]) -> Float[Array, "B O"]:
         kernel = orthogonal_param(self, "kernel", (x.shape[-1], self.features), self.gain)
-        bias = self.param("bias", nn.initializers.zeros, (self.features,))
-        if self.features <= _NARROW and len(x) > 64:
-            return jnp.stack([x @ column for column in kernel.T], axis=1) + bias
-        if len(x) >= _TALL and len(kernel) > _NARROW:
-            return _matmul(x.astype(kernel.dtype), kernel) + bias
-        return x @ kernel + bias
+        bias = self.param("bias", nn.initializers.constant(self.initial_bias), (self.features,))
+        return matmul(x, kernel) + bias
+
+
+class NoisyDense(nn.Module):
+    """An affine layer with factorised noise (Fortunato et al. 2018, arXiv:1706.10295).
+
+    For standard normal `noise` (u, v), its kernel is `kernel + kernel_sigma * outer(f(u), f(v))`
+    and its bias `bias + bias_sigma * f(v)`, where f(x) = sign(x) sqrt(|x|).
+    """
+
+    features: int
+    gain: float = 2**0.5
+
+    @nn.compact
+    def __call__(
+        self, x: Float[Array, "B K I"], noise: Float[Array, "#B I+O"] | None
+    ) -> Float[Array, "B K O"]:
+        """Takes one draw of noise for the whole batch, one for each item, or none."""
+        shape = x.shape[-1], self.features
+        sigma = nn.initializers.constant(shape[0] ** -0.5)
+        kernel = orthogonal_param(self, "kernel", shape, self.gain)
+        bias = self.param("bias", nn.initializers.zeros, shape[1:])
+        kernel_sigma = self.param("kernel_sigma", sigma, shape)
+        bias_sigma = self.param("bias_sigma", sigma, shape[1:])
+
+        def product(x: Array, kernel: Array) -> Array:
+            return matmul(x.reshape(-1, shape[0]), kernel).reshape(*x.shape[:-1], -1)
+
+        if noise is None:
+            return product(x, kernel) + bias
+        u, v = jnp.split((jnp.sign(noise) * jnp.sqrt(abs(noise)))[:, None], [shape[0]], axis=-1)
+        if len(noise) == 1:
+            return product(x, kernel + kernel_sigma * jnp.outer(u, v)) + bias + bias_sigma * v
+        return product(x, kernel) + bias + (product(x * u, kernel_sigma) + bias_sigma) * v
+
+
+def scale_noise(params: PyTree[Array], scale: ArrayLike) -> PyTree[Array]:
+    """Scales the sigmas of a network's own `NoisyDense` layers, which start at 1 / sqrt(fan-in)."""
+    return jax.tree.map_with_path(
+        lambda path, x: scale * x if len(path) == 2 and path[1].key.endswith("_sigma") else x,
+        params,
+    )
+
+
+def matmul(x: Float[Array, "B I"], kernel: Float[Array, "I O"]) -> Float[Array, "B O"]:
+    """`x @ kernel`, in the form that trains fastest at its size."""
+    if kernel.shape[1] <= _NARROW and len(x) > 64:
+        return jnp.stack([x @ column for column in kernel.T], axis=1)
+    if len(x) >= _TALL and len(kernel) > _NARROW:
+        return _matmul(x.astype(kernel.dtype), kernel)
+    return x @ kernel
 
 
 @jax.custom_jvp

@@ -7,6 +7,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from jaxrl.agent import Agent
+from jaxrl.agents.dqn import dqn
+from jaxrl.agents.iqn import iqn
+from jaxrl.agents.off_policy_config import DQNConfig, IQNConfig
 from jaxrl.agents.ppo import ppo
 from jaxrl.agents.ppo_config import PPOConfig
 from jaxrl.config import AgentConfig, Settings, setting
@@ -25,7 +28,11 @@ class _Algorithm(NamedTuple):
     config: type[AgentConfig]
 
 
-_AGENTS = {"ppo": _Algorithm(ppo, PPOConfig)}
+_AGENTS = {
+    "ppo": _Algorithm(ppo, PPOConfig),
+    "dqn": _Algorithm(dqn, DQNConfig),
+    "iqn": _Algorithm(iqn, IQNConfig),
+}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -57,6 +64,7 @@ class RunConfig(Settings):
     keep_every: int | None = setting(
         None, "steps between checkpoints that are kept for good", low=1, high=_MAX_STEPS
     )
+    save_replay: bool = setting(True, "in checkpoints; without it, a resumed run warms up again")
 
     def __post_init__(self) -> None:
         super().__post_init__()

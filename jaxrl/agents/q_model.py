@@ -1,0 +1,122 @@
+"""A Q-network joined to an environment's spaces."""
+
+import dataclasses
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+from jaxtyping import Array, Bool, Float, Int, Key, PyTree
+
+from jaxrl import observations
+from jaxrl.networks.initialization import initialize
+from jaxrl.networks.layers import scale_noise
+from jaxrl.networks.q_network import QNetwork
+from jaxrl.randomness import draw
+from jaxrl.risk import Risk
+from jaxrl_envs import spaces
+
+
+class QWeights(NamedTuple):
+    params: PyTree[Array]
+    observation_moments: PyTree
+
+
+@dataclasses.dataclass(frozen=True)
+class QModel:
+    """From raw observations to returns, action values and actions."""
+
+    network: QNetwork
+    observation_space: spaces.Space
+    first_action: int
+    """The action that index 0 stands for."""
+    num_levels: int
+    """Quantiles in the mean that values an action; 0 if the network gives values."""
+    risk: Risk
+    evaluation_epsilon: ArrayLike
+
+    def init(self, key: Key[Array, ""], normalize: bool, initial_noise: ArrayLike) -> QWeights:
+        moments = observations.initial_moments(self.observation_space, normalize)
+        blank = spaces.zeros(self.observation_space, 1)
+        inputs = observations.encode(self.observation_space, moments, blank)
+        params = initialize(self.network, key, inputs, None, self.levels(jnp.zeros((1, 1))))
+        return QWeights(scale_noise(params, initial_noise), moments)
+
+    def returns(
+        self,
+        weights: QWeights,
+        observation: PyTree[Array],
+        taus: Float[Array, "B K"] | None,
+        noise_key: Key[Array, ""] | None = None,
+        noise_each: bool = False,
+    ) -> Float[Array, "B K A"]:
+        """Each action's return at the quantile levels `taus`, or its value (K = 1) without."""
+        space, legal = self.observation_space, self.legal(observation)
+        inputs = observations.encode(space, weights.observation_moments, observation)
+        variables = {"params": weights.params}
+        return self.network.apply(variables, inputs, legal, taus, noise_key, noise_each)  # pyright: ignore[reportReturnType]
+
+    def values(self, returns: Float[Array, "B K A"], observation: PyTree) -> Float[Array, "B A"]:
+        """The mean of `returns`, and -inf for illegal actions."""
+        legal = self.legal(observation)
+        return returns.mean(1) if legal is None else jnp.where(legal, returns.mean(1), -jnp.inf)
+
+    def legal(self, observation: PyTree[Array]) -> Bool[Array, "B A"] | None:
+        """Where no action is legal, all are."""
+        mask = observations.action_mask(self.observation_space, observation)
+        return None if mask is None else mask | ~mask.any(-1, keepdims=True)
+
+    def levels(self, uniforms: Float[Array, "B #K"]) -> Float[Array, "B K"] | None:
+        """The quantile levels that actions are judged by."""
+        return self.risk.distort(stratify(uniforms, self.num_levels)) if self.num_levels else None
+
+    @property
+    def num_uniforms(self) -> int:
+        """The random numbers that `choose` takes for each action."""
+        return 2 + self.num_levels
+
+    def choose(
+        self,
+        weights: QWeights,
+        observation: PyTree[Array],
+        epsilon: ArrayLike,
+        uniforms: Float[Array, "B U"],
+        noise_key: Key[Array, ""] | None = None,
+    ) -> Int[Array, " B"]:
+        """The index of the best action, or with probability `epsilon` of any legal one."""
+        coin, pick, taus = uniforms[:, 0], uniforms[:, 1], self.levels(uniforms[:, 2:])
+        returns = self.returns(weights, observation, taus, noise_key, noise_each=True)
+        legal = self.legal(observation)
+        if legal is None:
+            random = (pick * self.network.num_actions).astype(jnp.int32)
+        else:
+            ranks = legal.cumsum(-1)
+            random = (ranks > pick[:, None] * ranks[:, -1:]).argmax(-1)
+        return jnp.where(coin < epsilon, random, self.values(returns, observation).argmax(-1))
+
+    def act(
+        self,
+        weights: QWeights,
+        observation: PyTree,
+        memory: PyTree,
+        start: Array,
+        key: Array | None,
+    ) -> tuple[Array, PyTree]:
+        """The `Behavior.act` of a policy. Its levels are evenly spaced and its layers quiet."""
+        uniforms, epsilon = jnp.full((len(start), self.num_uniforms), 0.5), 0.0
+        if key is not None:
+            uniforms = uniforms.at[:, :2].set(draw(jax.random.uniform, key, (len(start), 2)))
+            epsilon = self.evaluation_epsilon
+        return self.first_action + self.choose(weights, observation, epsilon, uniforms), memory
+
+    def quantiles(
+        self, weights: QWeights, observation: PyTree, taus: Float[Array, "B K"]
+    ) -> Float[Array, "B K A"]:
+        """The `Behavior.quantiles` of a policy."""
+        returns, legal = self.returns(weights, observation, taus), self.legal(observation)
+        return returns if legal is None else jnp.where(legal[:, None], returns, jnp.nan)
+
+
+def stratify(uniforms: Float[Array, "... #K"], count: int) -> Float[Array, "... K"]:
+    """One level from each of `count` equal parts of [0, 1]: means over them vary far less."""
+    return (jnp.arange(count) + uniforms) / count

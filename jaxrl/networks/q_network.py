@@ -1,0 +1,80 @@
+"""Action values, or quantiles of each action's return."""
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Key, PyTree
+
+from jaxrl.networks.layers import Dense, NoisyDense
+from jaxrl.networks.torsos import features_of
+from jaxrl.randomness import draw
+
+
+class QNetwork(nn.Module):
+    """A torso, a product with embedded quantile levels, a hidden layer and an output per action.
+
+    With no `num_cosines` there are no levels, K is 1, and the outputs are action values.
+    """
+
+    torso: nn.Module
+    num_actions: int
+    head_size: int
+    """Of the hidden layer; 0 leaves it out."""
+    dueling: bool = False
+    noisy: bool = False
+    num_cosines: int = 0
+
+    @nn.compact
+    def __call__(
+        self,
+        inputs: PyTree[Array],
+        legal: Bool[Array, "B A"] | None,
+        taus: Float[Array, "B K"] | None,
+        noise_key: Key[Array, ""] | None = None,
+        noise_each: bool = False,
+    ) -> Float[Array, "B K A"]:
+        """Noisy layers use their means without a `noise_key`. With one, the batch shares a draw
+        of their weights, unless `noise_each` asks for one for each item.
+        """
+        size = len(jax.tree.leaves(inputs)[0])
+        x = features_of(self.torso, inputs, size).reshape(size, 1, -1)
+        if taus is not None:
+            x = x * self._embed(taus, x.shape[-1])
+
+        widths = [x.shape[-1], *[self.head_size][: self.head_size], self.num_actions + self.dueling]
+        noises = [None] * (len(widths) - 1)
+        if self.noisy and noise_key is not None:
+            ends = np.cumsum(np.add(widths[:-1], widths[1:]))
+            noise = draw(jax.random.normal, noise_key, (size if noise_each else 1, int(ends[-1])))
+            noises = jnp.split(noise, ends[:-1], axis=1)
+
+        def layer(x: Array, noise: Array | None, features: int, gain: float, name: str) -> Array:
+            if self.noisy:
+                return NoisyDense(features, gain, name=name)(x, noise)
+            y = Dense(features, gain, name=name)(x.reshape(-1, x.shape[-1]))
+            return y.reshape(size, -1, features)
+
+        if self.head_size:
+            x = nn.relu(layer(x, noises[0], self.head_size, 2**0.5, "hidden"))
+        x = layer(x, noises[-1], widths[-1], 0.1, "output")
+        return duel(x[..., -1:], x[..., :-1], legal) if self.dueling else x
+
+    def _embed(self, taus: Float[Array, "B K"], width: int) -> Float[Array, "B K F"]:
+        """It starts near 1, so that the levels do not begin by scrambling the features."""
+        gain = 0.25 * max(width / self.num_cosines, 1) ** 0.5
+        layer = Dense(width, gain, initial_bias=1.0, name="embedding")
+        return nn.relu(layer(cosines(taus.ravel(), self.num_cosines))).reshape(*taus.shape, width)
+
+
+def cosines(taus: Float[Array, " B"], count: int) -> Float[Array, "B count"]:
+    """cos(pi i tau) for i from 1 to `count`."""
+    return jnp.cos(jnp.pi * taus[:, None] * jnp.arange(1, count + 1))
+
+
+def duel(
+    value: Float[Array, "B K 1"], advantages: Float[Array, "B K A"], legal: Array | None
+) -> Float[Array, "B K A"]:
+    """Shifts `advantages` so that their mean over legal actions is `value` (arXiv:1511.06581)."""
+    where = None if legal is None else legal[:, None]
+    return value + advantages - advantages.mean(-1, keepdims=True, where=where)
