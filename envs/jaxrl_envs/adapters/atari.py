@@ -1,10 +1,8 @@
 """Atari 2600 games with the standard preprocessing: their ids, arguments and spaces."""
 
-import functools
 import numbers
 from typing import Any
 
-import ale_py
 import numpy as np
 from ale_py import roms
 
@@ -47,23 +45,13 @@ class AtariEnv(HostEnv):
     def __init__(self, game: Game, backend: str) -> None:
         self.name, self.game, self.backend = f"atari/{game.name}", game, backend
         self.observation_space = spaces.Box(0, 255, (game.size, game.size, 1), np.uint8)
-        actions = len(ale_py.Action) if game.full_action_space else _count_actions(game.rom)
-        self.action_space = spaces.Discrete(actions)
+        self.action_space = spaces.Discrete(18 if game.full_action_space else game.rom.actions)
 
     def open(self, seeds: list[int]) -> Simulators:
         return backends.BACKENDS[self.backend](self.game, seeds)
 
-    def open_drawn(self, seed: int) -> backends.Drawn:
-        return backends.Drawn(self.game, seed)
-
-
-@functools.cache
-def _count_actions(rom: str) -> int:
-    """The size of the game's minimal action set."""
-    ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)  # No banner.
-    emulator = ale_py.ALEInterface()
-    emulator.loadROM(str(roms.get_rom_path(rom)))
-    return len(emulator.getMinimalActionSet())
+    def open_drawn(self, seed: int) -> backends.DrawnAle:
+        return backends.DrawnAle(self.game, seed)
 
 
 def names() -> list[str]:
@@ -102,11 +90,11 @@ def _checked(
         raise UsageError(f"full_action_space must be true or false, not {full_action_space!r}")
     game = Game(
         name=name,
-        rom=_ROMS[name],
+        rom=backends.inspect_rom(_ROMS[name]),
         size=positive_integer(size, "size", most=160),
         sticky=float(sticky),
         noops=int(noops),
         max_episode_steps=positive_integer(max_episode_steps, "max_episode_steps"),
         full_action_space=full_action_space,
     )
-    return AtariEnv(game, backends.select(backend))
+    return AtariEnv(game, backends.select(backend, game))

@@ -1,5 +1,6 @@
 """Two emulators, envpool's and ale-py's, set up to play an Atari game by the same rules."""
 
+import functools
 import importlib
 import os
 import sys
@@ -7,18 +8,36 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
+from ale_py import ALEInterface, LoggerMode, roms
 from ale_py.vector_env import AtariVectorEnv
 
 from jaxrl_envs.errors import UsageError, choose
 
-_SCREEN = {"img_height": 210, "img_width": 160, "grayscale": False, "maxpool": False}
+_ENVPOOL_ROWS = 210
+"""envpool keeps this many rows of any screen. A few games draw up to 250."""
+
+
+class Rom(NamedTuple):
+    id: str
+    actions: int
+    """The size of the minimal action set."""
+    rows: int
+    columns: int
+
+
+@functools.cache
+def inspect_rom(rom_id: str) -> Rom:
+    ALEInterface.setLoggerMode(LoggerMode.Error)  # No banner.
+    emulator = ALEInterface()
+    emulator.loadROM(str(roms.get_rom_path(rom_id)))
+    return Rom(rom_id, len(emulator.getMinimalActionSet()), *emulator.getScreenDims())
 
 
 class Game(NamedTuple):
     """A game and the rules that it is played by."""
 
     name: str
-    rom: str
+    rom: Rom
     size: int
     sticky: float
     noops: int
@@ -40,7 +59,8 @@ class Envpool:
             "max_episode_steps": game.max_episode_steps,
             "reward_clip": False,
         }
-        self.pool = _envpool_adapter().EnvpoolEnv(f"{game.name}-v5", config).open(seeds)
+        task = "".join(map(str.capitalize, game.rom.id.split("_")))  # TicTacToe3d, not 3D.
+        self.pool = _envpool_adapter().EnvpoolEnv(f"{task}-v5", config).open(seeds)
 
     def reset(self, indices: np.ndarray) -> np.ndarray:
         return _channel_last(self.pool.reset(indices))
@@ -62,7 +82,7 @@ class Ale:
             "max_num_frames_per_episode": 2**31 - 1,
             "reward_clipping": False,
         }
-        self.pool = AtariVectorEnv(game.rom, len(seeds), **config | overrides)
+        self.pool = AtariVectorEnv(game.rom.id, len(seeds), **config | overrides)
         self.pool.reset(seed=np.array(seeds))
         self.steps, self.limit = np.zeros(len(seeds), int), game.max_episode_steps
 
@@ -84,12 +104,13 @@ class Ale:
         del self.pool  # Only its destructor stops the threads.
 
 
-class Drawn(Ale):
+class DrawnAle(Ale):
     """One game with its screen. ale-py shows only observations, so a twin plays along in colour."""
 
     def __init__(self, game: Game, seed: int) -> None:
         super().__init__(game, [seed])
-        self.twin = Ale(game, [seed], **_SCREEN)
+        size = {"img_height": game.rom.rows, "img_width": game.rom.columns}
+        self.twin = Ale(game, [seed], grayscale=False, maxpool=False, **size)
 
     def reset(self, indices: np.ndarray) -> np.ndarray:
         self.screens = self.twin.reset(indices)
@@ -110,15 +131,17 @@ class Drawn(Ale):
 BACKENDS = {"envpool": Envpool, "ale": Ale}
 
 
-def select(backend: str | None) -> str:
-    """The back end that `backend` names; for None, envpool if it can be imported."""
+def select(backend: str | None, game: Game) -> str:
+    """The back end that `backend` names; for None, envpool if it is there and suits `game`."""
     if backend is None:
         try:
-            return select("envpool")
+            return select("envpool", game)
         except (UsageError, ImportError):
             return "ale"
     backend = choose(str(backend), BACKENDS, "Atari backend")
     if backend == "envpool":
+        if game.rom.rows != _ENVPOOL_ROWS:
+            raise UsageError(f"envpool cuts off the bottom of {game.name}; use backend=ale")
         _envpool_adapter()
     return backend
 
