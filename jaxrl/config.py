@@ -62,9 +62,10 @@ class AgentConfig(Settings):
     keep_observations: tuple[int, ...] = setting(
         (), "entries of a vector observation to keep, hiding the rest; none keeps all", low=0
     )
+    shrink_images: int = setting(1, "side of the squares of pixels that are averaged", low=1)
     frame_stack: int = setting(1, "latest observations that the policy sees", low=1, high=1024)
 
-    POLICY_FIELDS: ClassVar[tuple[str, ...]] = ("keep_observations", "frame_stack")
+    POLICY_FIELDS: ClassVar[tuple[str, ...]] = ("keep_observations", "shrink_images", "frame_stack")
     """Those that change what a set of weights means."""
 
     def preprocessing(self, space: spaces.Space) -> Filter:
@@ -72,6 +73,8 @@ class AgentConfig(Settings):
         preprocess = Filter.stateless(space)
         if self.keep_observations:
             preprocess = preprocess.then(wrappers.keep_observations, self.keep_observations)
+        if self.shrink_images > 1:
+            preprocess = preprocess.then(wrappers.shrink_images, self.shrink_images)
         if self.frame_stack > 1:
             preprocess = preprocess.then(wrappers.frame_stack, self.frame_stack)
         return preprocess

@@ -96,8 +96,8 @@ class Policy:
         """
         if self.behavior.quantiles is None:
             raise UsageError("only an iqn policy knows the quantiles of its returns")
-        _, observation, start = self._preprocess(observation, memory[0], start)
-        taus = jnp.tile(jnp.ravel(jnp.asarray(taus, jnp.float32)), (len(start), 1))
+        _, observation, _ = self._preprocess(observation, memory[0], start)
+        taus = jnp.ravel(jnp.asarray(taus, jnp.float32))
         return self.behavior.quantiles(self.weights, observation, taus)
 
     def with_risk(self, risk: str) -> "Policy":

@@ -4,6 +4,7 @@ Training wraps a filter around a vectorised environment, on the device or the ho
 the same filter on the raw observations that it is given.
 """
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -77,6 +78,24 @@ def newest_frame(space: Box) -> Filter:
     """From a stack of grey frames (count, height, width) to the last, as (height, width, 1)."""
     low, high = space.low[-1, ..., None], space.high[-1, ..., None]
     return Filter.stateless(Box(low, high, dtype=low.dtype.type), lambda x: x[:, -1, ..., None])
+
+
+def shrink_images(space: Space, factor: int) -> Filter:
+    """Averages each square of `factor` x `factor` pixels of a (height, width, channels) image."""
+    if not isinstance(space, Box) or len(space.shape) != 3 or any(np.mod(space.shape[:2], factor)):
+        raise UsageError(
+            f"shrink_images {factor} needs an image (height, width, channels) whose sides it "
+            f"divides, not {spaces.describe(space)}"
+        )
+
+    def shrink(x: Any) -> Any:
+        corners = itertools.product(range(factor), repeat=2)
+        parts = [x[..., i::factor, j::factor, :].astype(np.float32) for i, j in corners]
+        mean = sum(parts[1:], parts[0]) / len(parts)
+        return (mean if np.issubdtype(x.dtype, np.floating) else mean.round()).astype(x.dtype)
+
+    low, high = shrink(space.low), shrink(space.high)
+    return Filter.stateless(Box(low, high, dtype=low.dtype.type), shrink)
 
 
 def frame_stack(space: Space, count: int) -> Filter:

@@ -40,12 +40,14 @@ def iqn(
     def loss(
         model: QModel, online: QWeights, target: QWeights, batch: Transitions, keys: Array
     ) -> Fit:
-        uniforms = draw(jax.random.uniform, keys[0], (len(batch.action), n + m + k))
+        draws = 1 if config.share_quantiles else len(batch.action)
+        uniforms = draw(jax.random.uniform, keys[0], (draws, n + m + k))
         taus, next_taus = stratify(uniforms[:, :n], n), stratify(uniforms[:, n:-k], m)
         levels = model.levels(uniforms[:, -k:])
         targets = bootstrap(model, online, target, batch, next_taus, levels, keys[1:3])
         returns = model.returns(online, batch.observation, taus, keys[3])
         quantiles = jax.vmap(take_action)(returns, batch.action)
+        taus = jnp.broadcast_to(taus, quantiles.shape)
         losses = jax.vmap(quantile_huber_loss, (0, 0, 0, None))(
             quantiles, taus, targets, config.huber_threshold
         )
@@ -57,8 +59,8 @@ def iqn(
         online: QWeights,
         target: QWeights,
         batch: Transitions,
-        taus: Float[Array, "B M"],
-        levels: Float[Array, "B K"],
+        taus: Float[Array, "#B M"],
+        levels: Float[Array, "#B K"],
         keys: Array,
     ) -> Float[Array, "B M"]:
         """Samples of the return at `taus`, with actions valued at `levels`."""

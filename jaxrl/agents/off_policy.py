@@ -94,7 +94,8 @@ def off_policy(
     first_action = int(env.action_space.start)
     model = QModel(q_network, space, first_action, num_levels, risk, config.eval_epsilon)
     size = -(-config.replay_size // config.num_envs)
-    ring = Ring(space, size, config.n_step, config.frame_stack, env.byte_observations)
+    as_bytes = env.byte_observations and config.shrink_images == 1
+    ring = Ring(space, size, config.n_step, config.frame_stack, as_bytes)
     warmup = max(-(-config.warmup_steps // config.num_envs), config.n_step)
     optimizer = clipped_adam(config.max_grad_norm, config.adam_epsilon)
 
@@ -153,7 +154,7 @@ def off_policy(
     def collect(state: State, data: PyTree, keys: Keys) -> tuple[QWeights, Actors, Replay, Metrics]:
         """Plays `num_steps` in each environment, writing them to replay as they come."""
         steps = numbers(config.num_envs, config.num_steps, axis_name)
-        shape = config.num_steps, config.num_envs, model.num_uniforms
+        shape = config.num_steps, config.num_envs, 2
         uniforms = parallel.part(
             draw(jax.random.uniform, keys.key(Use.ACTION), shape), 1, axis_name
         )

@@ -109,6 +109,7 @@ class IQNConfig(OffPolicyConfig):
     num_quantiles: int = setting(8, "N: quantiles that an update fits", low=1, high=4096)
     num_target_quantiles: int = setting(8, "N': quantiles that it fits them to", low=1, high=4096)
     num_action_quantiles: int = setting(32, "K: quantiles that value an action", low=1, high=4096)
+    share_quantiles: bool = setting(True, "a batch shares one draw of levels, which is faster")
     risk: str = setting("neutral", "in training: neutral, cvar:X, wang:X or cpw:X")
     munchausen: bool = setting(False, "soft targets with a bonus for the likely action")
     munchausen_temperature: float = setting(0.03, "of the softmax policy in them", above=0)

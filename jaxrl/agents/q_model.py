@@ -46,7 +46,7 @@ class QModel:
         self,
         weights: QWeights,
         observation: PyTree[Array],
-        taus: Float[Array, "B K"] | None,
+        taus: Float[Array, "#B K"] | None,
         noise_key: Key[Array, ""] | None = None,
         noise_each: bool = False,
     ) -> Float[Array, "B K A"]:
@@ -66,25 +66,23 @@ class QModel:
         mask = observations.action_mask(self.observation_space, observation)
         return None if mask is None else mask | ~mask.any(-1, keepdims=True)
 
-    def levels(self, uniforms: Float[Array, "B #K"]) -> Float[Array, "B K"] | None:
+    def levels(self, uniforms: Float[Array, "#B #K"]) -> Float[Array, "#B K"] | None:
         """The quantile levels that actions are judged by."""
         return self.risk.distort(stratify(uniforms, self.num_levels)) if self.num_levels else None
-
-    @property
-    def num_uniforms(self) -> int:
-        """The random numbers that `choose` takes for each action."""
-        return 2 + self.num_levels
 
     def choose(
         self,
         weights: QWeights,
         observation: PyTree[Array],
         epsilon: ArrayLike,
-        uniforms: Float[Array, "B U"],
+        uniforms: Float[Array, "B 2"],
         noise_key: Key[Array, ""] | None = None,
     ) -> Int[Array, " B"]:
-        """The index of the best action, or with probability `epsilon` of any legal one."""
-        coin, pick, taus = uniforms[:, 0], uniforms[:, 1], self.levels(uniforms[:, 2:])
+        """The index of the best action, or with probability `epsilon` of any legal one.
+
+        The levels are evenly spaced: random ones would only add error to the values.
+        """
+        (coin, pick), taus = uniforms.T, self.levels(jnp.full((1, 1), 0.5))
         returns = self.returns(weights, observation, taus, noise_key, noise_each=True)
         legal = self.legal(observation)
         if legal is None:
@@ -102,18 +100,16 @@ class QModel:
         start: Array,
         key: Array | None,
     ) -> tuple[Array, PyTree]:
-        """The `Behavior.act` of a policy. Its levels are evenly spaced and its layers quiet."""
-        uniforms, epsilon = jnp.full((len(start), self.num_uniforms), 0.5), 0.0
-        if key is not None:
-            uniforms = uniforms.at[:, :2].set(draw(jax.random.uniform, key, (len(start), 2)))
-            epsilon = self.evaluation_epsilon
+        """The `Behavior.act` of a policy. Noisy layers use their means."""
+        shape, epsilon = (len(start), 2), self.evaluation_epsilon
+        uniforms = jnp.ones(shape) if key is None else draw(jax.random.uniform, key, shape)
         return self.first_action + self.choose(weights, observation, epsilon, uniforms), memory
 
     def quantiles(
-        self, weights: QWeights, observation: PyTree, taus: Float[Array, "B K"]
+        self, weights: QWeights, observation: PyTree, taus: Float[Array, " K"]
     ) -> Float[Array, "B K A"]:
         """The `Behavior.quantiles` of a policy."""
-        returns, legal = self.returns(weights, observation, taus), self.legal(observation)
+        returns, legal = self.returns(weights, observation, taus[None]), self.legal(observation)
         return returns if legal is None else jnp.where(legal[:, None], returns, jnp.nan)
 
 

@@ -2,7 +2,7 @@
 
 import flax.linen as nn
 import jax
-import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float
 
 from jaxrl.networks.initialization import orthogonal_param
@@ -43,10 +43,15 @@ class Conv(nn.Module):
     @nn.nowrap
     def _by_patches(self, x: Array, kernel: Array) -> Array:
         """On a CPU, XLA's own gradient of a convolution is ten times slower inside a loop."""
-        for axis in (2, 1):
-            span = (x.shape[axis] - self.size) // self.stride * self.stride + 1
-            shifts = [
-                jax.lax.slice_in_dim(x, i, i + span, self.stride, axis) for i in range(self.size)
-            ]
-            x = jnp.concatenate(shifts, axis=-1)
-        return matmul(x.reshape(-1, len(kernel)), kernel).reshape(*x.shape[:-1], -1)
+        count, height, width, channels = x.shape
+        rows, columns = (np.arange(0, n - self.size + 1, self.stride) for n in (height, width))
+        corners = np.stack(np.meshgrid(rows, columns * channels, indexing="ij"), axis=-1)
+        # Without the barrier, whatever made `x` is computed again for each patch that covers it.
+        patches = jax.lax.gather(
+            jax.lax.optimization_barrier(x.reshape(count, height, width * channels)),
+            corners,
+            jax.lax.GatherDimensionNumbers((0, 3, 4), (), start_index_map=(1, 2)),
+            slice_sizes=(count, self.size, self.size * channels),
+            mode="promise_in_bounds",
+        )
+        return matmul(patches.reshape(-1, len(kernel)), kernel).reshape(*patches.shape[:3], -1)

@@ -11,8 +11,8 @@ from jaxrl.networks.initialization import orthogonal_param
 _NARROW = 4
 """Up to this many outputs, matrix-vector products train faster than one matrix product."""
 
-_TALL = 1024
-"""From this batch size, the gradient of `_matmul` repays the time that it takes to compile."""
+_TALL, _LARGE = 1024, 2**22
+"""From this batch size, or this many products, the gradient of `_matmul` repays its compilation."""
 
 
 class Dense(nn.Module):
@@ -74,7 +74,7 @@ def matmul(x: Float[Array, "B I"], kernel: Float[Array, "I O"]) -> Float[Array, 
     """`x @ kernel`, in the form that trains fastest at its size."""
     if kernel.shape[1] <= _NARROW and len(x) > 64:
         return jnp.stack([x @ column for column in kernel.T], axis=1)
-    if len(x) >= _TALL and len(kernel) > _NARROW:
+    if (len(x) >= _TALL or len(x) * kernel.size >= _LARGE) and len(kernel) > _NARROW:
         return _matmul(x.astype(kernel.dtype), kernel)
     return x @ kernel
 
@@ -86,10 +86,21 @@ def _matmul(x: Float[Array, "B I"], kernel: Float[Array, "I O"]) -> Float[Array,
 
 @_matmul.defjvp
 def _matmul_jvp(primals: tuple[Array, Array], tangents: tuple[Array, Array]) -> tuple[Array, Array]:
-    """The usual rule, but for a real copy of `x.T` on a CPU.
+    """The usual rule, but for a real copy of one transposed operand on a CPU.
 
-    The kernel's gradient is `x.T @ g`, and XLA's fast CPU kernel does not take a transposed view.
+    The kernel's gradient is `x.T @ g`, or the transpose of `g.T @ x`, and XLA's fast CPU kernel
+    does not take a transposed view. The narrower of `x` and `g` is the one to copy.
     """
     (x, kernel), (dx, dkernel) = primals, tangents
-    rows = jax.lax.platform_dependent(x.T, cpu=jax.lax.optimization_barrier, default=lambda x: x)
-    return x @ kernel, dx @ kernel + jax.lax.dot_general(rows, dkernel, (((0,), (0,)), ((), ())))
+    if kernel.shape[0] <= kernel.shape[1]:
+        change = jax.lax.dot_general(_transpose(x), dkernel, (((0,), (0,)), ((), ())))
+    else:
+        change = _transpose(jax.lax.dot_general(_transpose(dkernel), x, (((1,), (1,)), ((), ()))))
+    return x @ kernel, dx @ kernel + change
+
+
+def _transpose(x: Array) -> Array:
+    def copied(x: Array) -> Array:
+        return jax.lax.optimization_barrier(jax.lax.optimization_barrier(x).T)
+
+    return jax.lax.platform_dependent(x, cpu=copied, default=jnp.transpose)

@@ -30,7 +30,7 @@ class QNetwork(nn.Module):
         self,
         inputs: PyTree[Array],
         legal: Bool[Array, "B A"] | None,
-        taus: Float[Array, "B K"] | None,
+        taus: Float[Array, "#B K"] | None,
         noise_key: Key[Array, ""] | None = None,
         noise_each: bool = False,
     ) -> Float[Array, "B K A"]:
@@ -60,7 +60,7 @@ class QNetwork(nn.Module):
         x = layer(x, noises[-1], widths[-1], 0.1, "output")
         return duel(x[..., -1:], x[..., :-1], legal) if self.dueling else x
 
-    def _embed(self, taus: Float[Array, "B K"], width: int) -> Float[Array, "B K F"]:
+    def _embed(self, taus: Float[Array, "#B K"], width: int) -> Float[Array, "#B K F"]:
         """It starts near 1, so that the levels do not begin by scrambling the features."""
         gain = 0.25 * max(width / self.num_cosines, 1) ** 0.5
         layer = Dense(width, gain, initial_bias=1.0, name="embedding")

@@ -12,10 +12,15 @@ from jaxrl_envs import UsageError
 Arrays = dict[str, np.ndarray]
 
 
-def flatten(tree: PyTree) -> Arrays:
-    """Host copies of the leaves, named by their paths. Orbax cannot hold empty arrays."""
+def flatten(tree: PyTree, copy: bool = True) -> Arrays:
+    """The leaves on the host, named by their paths. Orbax cannot hold empty arrays.
+
+    Without `copy` they may be views, which keep their buffers from being donated while they live.
+    """
     return {
-        _name(path): np.array(jax.random.key_data(leaf) if _is_key(leaf) else leaf)
+        _name(path): np.array(
+            jax.random.key_data(leaf) if _is_key(leaf) else leaf, copy=copy or None
+        )
         for path, leaf in jax.tree.leaves_with_path(tree)
         if leaf.size
     }

@@ -10,7 +10,7 @@ from jaxrl.runs import plots
 from jaxrl.runs.checkpoints import Checkpoint, Checkpoints
 from jaxrl.runs.config import RunConfig
 from jaxrl.runs.folder import RunFolder
-from jaxrl.runs.loading import restore
+from jaxrl.runs.loading import restore_state
 from jaxrl.runs.logs import read_rows
 from jaxrl.runs.loop import Loop
 from jaxrl.runs.program import Program
@@ -27,6 +27,7 @@ _MAY_CHANGE = (
     "eval_max_steps",
     "checkpoint_seconds",
     "keep_every",
+    "save_replay",
 )
 
 
@@ -117,7 +118,7 @@ def _new_state(program: Program, policy: Policy | None) -> State:
 
 
 def _saved_state(folder: RunFolder, program: Program, checkpoint: Checkpoint) -> State:
-    state: State = restore(folder, checkpoint, "state", program.template)
+    state = restore_state(folder, checkpoint, program.template)
     iteration = int(state.clock.iteration.max())
     if iteration * program.agent.steps_per_iteration != checkpoint.step:
         raise UsageError(f"the steps in an iteration were changed in {folder.config}; undo that")

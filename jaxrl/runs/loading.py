@@ -4,6 +4,7 @@ import dataclasses
 import os
 
 import jax
+import numpy as np
 from jaxtyping import PyTree
 
 from jaxrl.agent import Agent, State
@@ -57,11 +58,14 @@ def open_run(
     env = make_env(config.env, **config.env_args)
     folder.check_spaces(env)
     agent = make_agent(config, env)
-    template = jax.eval_shape(lambda: agent.init(jax.random.key(0), 1))
+    with_state = "state" in checkpoint.parts
+    # A policy opens even on a machine that has no room for its replay.
+    init = (agent if with_state else make_agent(config.for_acting(), env)).init  # pyright: ignore[reportAttributeAccessIssue]
+    template = jax.eval_shape(lambda: init(jax.random.key(0), 1))
     if config.seeds > 1:
         template = jax.tree.map(lambda x: x.update(shape=(config.seeds, *x.shape)), template)
     policy = restore(folder, checkpoint, "policy", agent.policy(template))
-    state = restore(folder, checkpoint, "state", template) if "state" in checkpoint.parts else None
+    state = restore_state(folder, checkpoint, template) if with_state else None
     policy, state = jax.device_put((policy, state))
     return Run(config, policy, state, [], checkpoint.step, env, agent)
 
@@ -75,6 +79,16 @@ def restore(folder: RunFolder, checkpoint: Checkpoint, part: str, template: PyTr
             f"the checkpoints of {folder.path} no longer fit its config, environment or network: "
             f"{error}"
         ) from None
+
+
+def restore_state(folder: RunFolder, checkpoint: Checkpoint, template: State) -> State:
+    """The training state. A replay that was left out of the checkpoint comes back empty."""
+    if any(name.startswith("replay.") for name in checkpoint.parts["state"]):
+        return restore(folder, checkpoint, "state", template)
+    state: State = restore(folder, checkpoint, "state", template._replace(replay=None))
+    return state._replace(
+        replay=jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), template.replay)
+    )
 
 
 def _find(folder: RunFolder, which: str, parts: list[str]) -> Checkpoint:

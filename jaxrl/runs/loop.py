@@ -184,7 +184,8 @@ class Loop:
             raise UsageError(f"the weights are not finite at step {self.step}, so are not saved")
         tally = jax.tree.map(np.ndarray.tolist, self.report.tally._asdict())
         notes = {"wall_time": self._seconds(), "tally": tally}
-        parts = {"policy": policy, "state": arrays.flatten(self.state)}
+        state = self.state if self.config.save_replay else self.state._replace(replay=None)
+        parts = {"policy": policy, "state": arrays.flatten(state, copy=False)}
         try:
             # What a checkpoint vouches for reaches the disk before it does.
             self.logs.sync()
