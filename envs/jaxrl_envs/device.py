@@ -1,6 +1,7 @@
 """Environments written in JAX for one instance, and their vectorisation."""
 
 import abc
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -33,6 +34,10 @@ class JaxEnv(Env):
     def step(self, key: Key[Array, ""], state: PyTree, action: Array, data: PyTree) -> Step:
         """Returns `(state, observation, reward, terminated, truncated)`."""
 
+    def render(self, state: PyTree, data: PyTree) -> ArrayLike:
+        """Optional: a picture of `state`, as uint8 of shape [H, W, 3]. It is never traced."""
+        raise UsageError(f"{type(self).__name__} cannot be drawn: it has no render(state, data)")
+
     def vectorize(self) -> VectorEnv:
         return _vectorize(self)
 
@@ -45,6 +50,7 @@ class TimeLimit(JaxEnv):
         self.max_episode_steps = positive_integer(max_episode_steps, "max_episode_steps")
         self.observation_space, self.action_space = env.observation_space, env.action_space
         self.byte_observations, self.stacked_frames = env.byte_observations, env.stacked_frames
+        self.frames_per_second = env.frames_per_second
 
     def reset(self, key: Key[Array, ""], data: PyTree) -> tuple[PyTree, PyTree]:
         state, observation = self.env.reset(key, data)
@@ -55,6 +61,9 @@ class TimeLimit(JaxEnv):
         inner, observation, reward, terminated, truncated = self.env.step(key, inner, action, data)
         truncated = jnp.logical_or(truncated, time + 1 >= self.max_episode_steps)
         return (inner, time + 1), observation, reward, terminated, truncated
+
+    def render(self, state: PyTree, data: PyTree) -> ArrayLike:
+        return self.env.render(state[0], data)
 
     def make_data(self, key: Key[Array, ""]) -> PyTree:
         return self.env.make_data(key)
@@ -75,38 +84,45 @@ class _Luck(NamedTuple):
     """The `(state, observation)` that `reset_key` gives, or None if it is too large to keep."""
 
 
+def reset_one(env: JaxEnv, key: Array, data: PyTree) -> tuple[PyTree, PyTree]:
+    """`env.reset`, checked and in fixed dtypes."""
+    world, observation = env.reset(key, data)
+    # Python numbers are weakly typed, and would make the second step compile again.
+    world = jax.tree.map(lambda x: jnp.asarray(x, jnp.asarray(x).dtype), world)
+    return world, spaces.conform(env.observation_space, observation)
+
+
+def step_one(
+    env: JaxEnv, key: Array, world: PyTree, action: Array, data: PyTree
+) -> tuple[Any, ...]:
+    """`env.step`, checked and in fixed dtypes."""
+    # It gets a copy, because brax's environments update the dicts in their state in place.
+    result = env.step(key, jax.tree.map(lambda x: x, world), action, data)
+    if not isinstance(result, tuple) or len(result) != 5:
+        raise UsageError("step must return (state, observation, reward, terminated, truncated)")
+    stepped, observation, reward, terminated, truncated = result
+    if any(jnp.size(x) != 1 for x in result[2:]):
+        raise UsageError("step must return one reward and one of each flag, for one instance")
+    return (
+        _like(world, stepped),
+        spaces.conform(env.observation_space, observation),
+        jnp.asarray(reward, jnp.float32).reshape(()),
+        jnp.asarray(terminated, bool).reshape(()),
+        jnp.asarray(truncated, bool).reshape(()),
+    )
+
+
 def _vectorize(env: JaxEnv) -> VectorEnv:
-    @jax.jit
-    def reset_one(key: Array, data: PyTree) -> tuple[PyTree, PyTree]:
-        world, observation = env.reset(key, data)
-        # Python numbers are weakly typed, and would make the second step compile again.
-        world = jax.tree.map(lambda x: jnp.asarray(x, jnp.asarray(x).dtype), world)
-        return world, spaces.conform(env.observation_space, observation)
-
-    def step_one(key: Array, world: PyTree, action: Array, data: PyTree) -> tuple[Any, ...]:
-        result = env.step(key, world, action, data)
-        if not isinstance(result, tuple) or len(result) != 5:
-            raise UsageError("step must return (state, observation, reward, terminated, truncated)")
-        stepped, observation, reward, terminated, truncated = result
-        if any(jnp.size(x) != 1 for x in result[2:]):
-            raise UsageError("step must return one reward and one of each flag, for one instance")
-        return (
-            _like(world, stepped),
-            spaces.conform(env.observation_space, observation),
-            jnp.asarray(reward, jnp.float32).reshape(()),
-            jnp.asarray(terminated, bool).reshape(()),
-            jnp.asarray(truncated, bool).reshape(()),
-        )
-
-    reset_all = jax.vmap(reset_one, (0, None))
-    step_all = jax.vmap(step_one, (0, 0, 0, None))
+    begin = jax.jit(partial(reset_one, env))
+    reset_all = jax.vmap(begin, (0, None))
+    step_all = jax.vmap(partial(step_one, env), (0, 0, 0, None))
 
     def reset(keys: Array, data: PyTree) -> tuple[_State, PyTree]:
         world, observation = reset_all(keys, data)
         return _State(world, episodes.Score.start(observation)), episodes.scrub(observation)
 
     def draw(step_keys: Array, reset_keys: Array, data: PyTree) -> _Luck:
-        start = jax.tree.leaves(jax.eval_shape(reset_one, reset_keys[0, 0], data))
+        start = jax.tree.leaves(jax.eval_shape(begin, reset_keys[0, 0], data))
         small = sum(x.size * x.dtype.itemsize for x in start) <= _PREDRAW_BYTES
         start = reset_all(reset_keys.ravel(), data) if small else None
         start = jax.tree.map(lambda x: x.reshape(reset_keys.shape + x.shape[1:]), start)

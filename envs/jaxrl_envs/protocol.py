@@ -53,6 +53,8 @@ class Env(abc.ABC):
     """Observations are whole numbers from 0 to 255 in any dtype: replay may keep them as uint8."""
     stacked_frames: int = 0
     """How many frames the observation stacks on its first axis, oldest first. 0: it is no stack."""
+    frames_per_second: float = 30
+    """Steps a second when episodes are shown."""
 
     @abc.abstractmethod
     def vectorize(self) -> VectorEnv:

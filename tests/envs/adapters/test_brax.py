@@ -1,3 +1,4 @@
+import jax
 import numpy as np
 import pytest
 
@@ -22,6 +23,21 @@ def test_mjx_follows_native_mujoco_and_starts_afresh():
         data.ctrl = 3 * actions[t, 0]
         mujoco.mj_step(model, data, nstep=2)
         np.testing.assert_allclose(steps.final_observation[t, 0], [*data.qpos, *data.qvel], 0, 1e-3)
+
+
+def test_a_step_may_put_python_numbers_into_the_state_it_was_given():
+    from brax import envs
+
+    class Scribbler(type(envs.get_environment("fast"))):
+        def reset(self, rng):
+            return super().reset(rng).replace(metrics={"cost": jax.numpy.zeros(())})
+
+        def step(self, state, action):
+            state.metrics.update(cost=0.0)  # As brax's ant does.
+            return super().step(state, action)
+
+    _, steps = play(make_env(Scribbler), np.ones((2, 1, 1)))
+    assert steps.episode_length[:, 0].tolist() == [1, 2]
 
 
 def test_a_misspelled_argument_is_named():
