@@ -34,6 +34,14 @@ class Simulators(Protocol):
     def close(self) -> None: ...
 
 
+class Drawn(Simulators, Protocol):
+    """A batch of one simulator, which can be drawn."""
+
+    def render(self) -> np.ndarray:
+        """A picture of the simulator as it is now: uint8 of shape [H, W, 3]."""
+        ...
+
+
 class HostEnv(Env):
     """An environment whose simulators live in this process, outside JAX."""
 
@@ -43,6 +51,10 @@ class HostEnv(Env):
     @abc.abstractmethod
     def open(self, seeds: list[int]) -> Simulators:
         """Opens one simulator for each seed."""
+
+    def open_drawn(self, seed: int) -> Drawn:
+        """Optional: opens one simulator to be watched."""
+        raise UsageError(f"{self.name} cannot be drawn")
 
     def vectorize(self) -> VectorEnv:
         bridge = _Bridge(self)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 import jax
 import platformdirs
 
-from jaxrl.cli import browse, evaluate, train
+from jaxrl.cli import browse, evaluate, play, train
 from jaxrl.runs.lifecycle import Stopped
 from jaxrl_envs import UsageError
 from jaxrl_envs.errors import choose
@@ -20,6 +20,7 @@ _COMMANDS = {
     "train": train.train,
     "resume": train.resume,
     "eval": evaluate.evaluate,
+    "play": play.play,
     "plot": browse.plot,
 }
 

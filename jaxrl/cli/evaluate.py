@@ -13,24 +13,17 @@ import jax
 import numpy as np
 
 from jaxrl.cli.flags import Parser
-from jaxrl.config import Settings, setting
-from jaxrl.evaluation import MAX_EPISODES, MAX_STEPS, play_episodes
-from jaxrl.policy import check_fit, describe_spaces
-from jaxrl.runs.loading import open_run
+from jaxrl.cli.trial import TrialOptions, open_trial
+from jaxrl.config import setting
+from jaxrl.evaluation import MAX_EPISODES, play_episodes
 from jaxrl.runs.program import over_seeds
-from jaxrl_envs import make_env
 
 _log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class _Options(Settings):
+class _Options(TrialOptions):
     episodes: int = setting(100, "for each of the run's seeds", low=1, high=MAX_EPISODES)
-    env: str | None = setting(None, "another environment with the same spaces")
-    env_args: dict[str, Any] = setting({}, "keyword arguments for it, or changes to the run's")  # noqa: RUF009
-    seed: int = setting(0, "of the episodes", low=0)
-    checkpoint: str = setting("latest", "latest, best or a step")
-    max_steps: int = setting(MAX_STEPS, "where an episode that never ends is cut", low=1)
 
 
 def evaluate(arguments: list[str]) -> None:
@@ -47,20 +40,15 @@ def evaluate(arguments: list[str]) -> None:
 
 
 def _score(path: str, options: _Options) -> dict[str, Any]:
-    run = open_run(path, options.checkpoint)
-    env, name, seeds = run.env, options.env or run.config.env, run.config.seeds
-    if name != run.config.env:
-        env = make_env(name, **options.env_args)
-    elif options.env_args:
-        env = make_env(name, **run.config.env_args | options.env_args)
-    check_fit(describe_spaces(run.env), env)
+    run, policy, env, name = open_trial(path, options)
+    seeds = run.config.seeds
 
     @jax.jit
     def play(policy: Any, key: jax.Array) -> Any:
         limits = options.episodes, options.max_steps
         return over_seeds(lambda one: play_episodes(one, env, key, *limits), seeds, env)(policy)
 
-    episodes = jax.device_get(play(run.policy, jax.random.key(options.seed)))
+    episodes = jax.device_get(play(policy, jax.random.key(options.seed)))
     if cut := np.sum(~episodes.ended):
         _log.warning("%d episodes were cut at --max-steps %d", cut, options.max_steps)
     if diverged := np.sum(episodes.diverged):

@@ -1,6 +1,7 @@
 """brax: locomotion on the device, through MJX."""
 
 import contextlib
+import functools
 import inspect
 import io
 import warnings
@@ -32,6 +33,8 @@ class BraxEnv(JaxEnv):
         boxes = jax.tree.map(lambda x: spaces.Box(-np.inf, np.inf, x.shape), observation)
         self.observation_space = spaces.Dict(boxes) if isinstance(boxes, dict) else boxes
         self.action_space = spaces.Box(-1.0, 1.0, (env.action_size,))
+        with contextlib.suppress(AttributeError, jax.errors.ConcretizationTypeError):
+            self.frames_per_second = 1 / float(env.dt)
 
     def reset(self, key: Array, data: PyTree) -> tuple[PyTree, PyTree]:
         state = self.env.reset(key)
@@ -40,6 +43,17 @@ class BraxEnv(JaxEnv):
     def step(self, key: Array, state: PyTree, action: Array, data: PyTree) -> Step:
         state = self.env.step(state, action)
         return state, state.obs, state.reward, state.done, False
+
+    def render(self, state: PyTree, data: PyTree) -> np.ndarray:
+        return self._camera.shoot(state.pipeline_state.q)
+
+    @functools.cached_property
+    def _camera(self) -> Any:
+        from jaxrl_envs.drawing.mujoco import Camera
+
+        if (model := getattr(getattr(self.env, "sys", None), "mj_model", None)) is None:
+            raise UsageError(f"{type(self.env).__name__} cannot be drawn: it has no MuJoCo model")
+        return Camera(model)
 
 
 def names() -> list[str]:

@@ -1,5 +1,7 @@
 """envpool: C++ simulators on the host."""
 
+import ctypes
+import sys
 import warnings
 from typing import Any
 
@@ -7,10 +9,24 @@ import numpy as np
 from jaxtyping import PyTree
 
 from jaxrl_envs import spaces
+from jaxrl_envs.drawing import grids
 from jaxrl_envs.errors import UsageError, choose, positive_integer, unknown
 from jaxrl_envs.host import HostEnv
 from jaxrl_envs.imports import import_extra
 
+
+def _load_opengl() -> bool:
+    """Unless the system's EGL is loaded before envpool's own, drawing MuJoCo ends the process."""
+    if sys.platform != "linux":
+        return True
+    try:
+        ctypes.CDLL("libEGL.so.1", ctypes.RTLD_GLOBAL)
+    except OSError:
+        return False
+    return "envpool" not in sys.modules
+
+
+_HAS_OPENGL = _load_opengl()
 envpool = import_extra("envpool", extra="envpool")
 
 _RESERVED = ("num_envs", "batch_size", "seed", "env_seed")
@@ -26,12 +42,23 @@ class EnvpoolEnv(HostEnv):
             warnings.filterwarnings("ignore", ".*precision lowered")
             self.observation_space = spec.gymnasium_observation_space
             self.action_space = spec.gymnasium_action_space
-        if type(spec).__name__ == "AtariEnvSpec" and spec.config.gray_scale:
-            self.stacked_frames = spec.config.stack_num
+        family = type(spec).__bases__[0].__module__.split(".")[1]
+        self._uses_opengl = family == "mujoco"
+        if family == "atari":
+            self.frames_per_second = 60 / max(spec.config.frame_skip, 1)
+            self.stacked_frames = spec.config.stack_num if spec.config.gray_scale else 0
 
     def open(self, seeds: list[int]) -> "_Simulators":
-        pool = envpool.make_gymnasium(self.task, num_envs=len(seeds), seed=seeds, **self.arguments)
-        return _Simulators(self, pool)
+        return _Simulators(self, self._pool(seeds))
+
+    def open_drawn(self, seed: int) -> "_Drawn":
+        if self._uses_opengl and not _HAS_OPENGL:
+            raise UsageError(f"{self.name} cannot be drawn: it needs libEGL, loaded before envpool")
+        return _Drawn(self, self._pool([seed], render_mode="rgb_array"))
+
+    def _pool(self, seeds: list[int], **options: Any) -> Any:
+        options = self.arguments | options
+        return envpool.make_gymnasium(self.task, num_envs=len(seeds), seed=seeds, **options)
 
 
 class _Simulators:
@@ -57,6 +84,26 @@ class _Simulators:
             self.env.observation_space,
             observation,
         )
+
+
+class _Drawn(_Simulators):
+    """Drawn by envpool where it can, and otherwise from an observation that is a picture."""
+
+    def render(self) -> np.ndarray:
+        try:
+            return self.pool.render()[0]
+        except RuntimeError as error:
+            match self.latest:
+                case np.ndarray(shape=(1, _, _)):  # A board.
+                    return grids.paint(self.latest[0, ..., None])
+                case np.ndarray(shape=(1, _, _, _), dtype=np.uint8):  # Channels come first.
+                    planes = self.latest[0]
+                    return np.dstack(planes[[-1, -1, -1]] if len(planes) % 3 else planes[-3:])
+            raise UsageError(f"{self.env.name} cannot be drawn: {error}") from None
+
+    def _cast(self, observation: Any) -> PyTree[np.ndarray]:
+        self.latest = super()._cast(observation)
+        return self.latest
 
 
 def names() -> list[str]:

@@ -1,5 +1,6 @@
 """Gymnasium: any `gymnasium.Env`, on the host."""
 
+import inspect
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -16,6 +17,8 @@ from jaxrl_envs.host import HostEnv
 from jaxrl_envs.imports import import_user_module
 from jaxrl_envs.spaces import ACTION_MASK
 
+_RGB = "rgb_array"
+
 
 class GymnasiumEnv(HostEnv):
     """The environments that `factory` builds. `probe` is one of them, and is closed here.
@@ -24,10 +27,12 @@ class GymnasiumEnv(HostEnv):
     """
 
     def __init__(
-        self, name: str, factory: Callable[[], gymnasium.Env], probe: gymnasium.Env
+        self, name: str, factory: Callable[..., gymnasium.Env], probe: gymnasium.Env
     ) -> None:
         self.name, self.factory = name, factory
         space, self.action_space = probe.observation_space, probe.action_space
+        self.frames_per_second = probe.metadata.get("render_fps") or self.frames_per_second
+        self._drawable = _RGB in (probe.render_mode, *probe.metadata.get("render_modes", ()))
         with probe, factory() as second:
             if second.unwrapped is probe.unwrapped:
                 raise UsageError(f"{name} must build a new environment on every call")
@@ -45,7 +50,17 @@ class GymnasiumEnv(HostEnv):
         self.observation_space = space
 
     def open(self, seeds: list[int]) -> "_Simulators":
-        return _Simulators(self, seeds)
+        return _Simulators(self, [self.factory() for _ in seeds], seeds)
+
+    def open_drawn(self, seed: int) -> "_Simulators":
+        if not self._drawable:
+            raise UsageError(f"{self.name} cannot be drawn: {_RGB} is not among its render_modes")
+        parameters = inspect.signature(self.factory).parameters.values()
+        takes_mode = any(p.name == "render_mode" or p.kind is p.VAR_KEYWORD for p in parameters)
+        instance = self.factory(render_mode=_RGB) if takes_mode else self.factory()
+        if instance.render_mode != _RGB:  # Most environments read it only when they draw.
+            instance.unwrapped.render_mode = _RGB
+        return _Simulators(self, [instance], [seed])
 
     def observe(self, observation: Any, info: dict[str, Any]) -> PyTree[np.ndarray]:
         """A copy of one observation that fits `observation_space`."""
@@ -56,9 +71,8 @@ class GymnasiumEnv(HostEnv):
 
 
 class _Simulators:
-    def __init__(self, env: GymnasiumEnv, seeds: list[int]) -> None:
-        self.env = env
-        self.instances = [env.factory() for _ in seeds]
+    def __init__(self, env: GymnasiumEnv, instances: list[gymnasium.Env], seeds: list[int]) -> None:
+        self.env, self.instances = env, instances
         self.unused_seeds = dict(enumerate(seeds))
 
     def reset(self, indices: np.ndarray) -> PyTree[np.ndarray]:
@@ -80,6 +94,12 @@ class _Simulators:
         reward, terminated, truncated = ([np.asarray(x).item() for x in xs] for xs in numbers)
         observation = _stack(list(map(self.env.observe, observations, infos)))
         return observation, reward, terminated, truncated
+
+    def render(self) -> np.ndarray:
+        try:
+            return np.asarray(self.instances[0].render())
+        except gymnasium.error.DependencyNotInstalled as error:
+            raise UsageError(f"{self.env.name} cannot be drawn: {error}") from None
 
     def close(self) -> None:
         for instance in self.instances:

@@ -1,7 +1,9 @@
 """gymnax: small tasks on the device."""
 
 import dataclasses
+import functools
 import inspect
+from collections.abc import Callable
 from typing import Any
 
 import gymnax
@@ -13,6 +15,7 @@ from gymnax.environments.environment import Environment
 from jaxtyping import Array, PyTree
 
 from jaxrl_envs.device import JaxEnv, Step
+from jaxrl_envs.drawing import gymnax as drawing
 from jaxrl_envs.errors import UsageError, choose, positive_integer, unknown
 
 
@@ -22,6 +25,8 @@ class GymnaxEnv(JaxEnv):
     def __init__(self, env: Environment, params: Any) -> None:
         self.env, self.params = env, params
         self.byte_observations = type(env).__module__.startswith("gymnax.environments.minatar.")
+        if style := drawing.style_of(env):
+            self.frames_per_second = style.frames_per_second
         self.action_space = _convert(env.action_space(params))
         self.observation_space = _convert(env.observation_space(params))
         if isinstance(self.observation_space, spaces.Box):
@@ -38,6 +43,15 @@ class GymnaxEnv(JaxEnv):
     def step(self, key: Array, state: PyTree, action: Array, data: PyTree) -> Step:
         observation, state, reward, ended, _ = self.env.step_env(key, state, action, self.params)
         return state, observation, reward, ended, self.env.is_truncated(state, self.params)
+
+    def render(self, state: PyTree, data: PyTree) -> np.ndarray:
+        return self._painter(state)
+
+    @functools.cached_property
+    def _painter(self) -> Callable[[PyTree], np.ndarray]:
+        if (style := drawing.style_of(self.env)) is None:
+            raise UsageError(f"gymnax's {self.env.name} cannot be drawn")
+        return style.make_painter(self.env, self.params)
 
 
 def names() -> list[str]:

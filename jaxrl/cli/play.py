@@ -1,0 +1,81 @@
+"""`jaxrl play`."""
+
+import contextlib
+import dataclasses
+import math
+import numbers
+import os
+from pathlib import Path
+
+import jax
+
+from jaxrl.cli.flags import Parser
+from jaxrl.cli.trial import Trial, TrialOptions, open_trial
+from jaxrl.config import setting
+from jaxrl.evaluation import MAX_EPISODES
+from jaxrl.policy import Policy
+from jaxrl.viewer.episodes import Frame, Outcome, play_episodes
+from jaxrl_envs import Env, UsageError
+from jaxrl_envs.drawing.single import open_drawn
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class _Options(TrialOptions):
+    episodes: int = setting(1, "to play, one after another", low=1, high=MAX_EPISODES)
+    member: int = setting(0, "which of the run's seeds plays, counted from 0", low=0)
+
+
+def play(arguments: list[str]) -> None:
+    """Watch a run's policy in a window, or record it."""
+    parser = Parser("play", play.__doc__)
+    parser.add_argument("run", metavar="RUN", help="a run folder")
+    parser.add_argument("--video", type=Path, metavar="FILE", help="record to .mp4, .webm or .gif")
+    parser.add_settings(_Options, vars(_Options()))
+    flags = parser.parse(arguments)
+    path, file = flags.pop("run"), flags.pop("video")
+    options = _Options(**flags)
+
+    # Imported here, so that the other commands do not wait for PyAV and Pillow.
+    from jaxrl.viewer import layout, returns, video, window
+
+    # Many simulators draw with pygame, which complains of every device that it cannot find.
+    os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
+    if file:
+        video.check_path(file)
+        os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+    trial = open_trial(path, options)
+    policy, rate = _member(trial, options.member), _rate(trial.env)
+    panels = [] if policy.behavior.quantiles is None else [returns.ReturnsPanel(policy)]
+    compose = layout.Layout(panels).compose
+    screen = video.record(file, rate) if file else window.open_window(trial.env_name, rate)
+
+    key, finished = jax.random.fold_in(jax.random.key(options.seed), options.member), 0
+    with screen as show, contextlib.closing(open_drawn(trial.env, options.seed)) as simulator:
+        for event in play_episodes(policy, simulator, key, options.episodes, options.max_steps):
+            if isinstance(event, Frame):
+                show(compose(event))
+            else:
+                finished += 1
+                print(f"episode {finished}  {_describe(event)}", flush=True)
+    if file:
+        print(file)
+
+
+def _member(trial: Trial, member: int) -> Policy:
+    if member >= (seeds := trial.run.config.seeds):
+        raise UsageError(f"member must be below the run's number of seeds, {seeds}, not {member}")
+    return jax.tree.map(lambda x: x[member], trial.policy) if seeds > 1 else trial.policy
+
+
+def _rate(env: Env) -> float:
+    rate = env.frames_per_second
+    if not isinstance(rate, numbers.Real) or not 0.1 <= float(rate) < math.inf:
+        raise UsageError(f"the environment's frames_per_second must be at least 0.1, not {rate!r}")
+    return float(rate)
+
+
+def _describe(outcome: Outcome) -> str:
+    text = f"return {outcome.total:.2f}  length {outcome.length}"
+    if outcome.diverged:
+        return f"{text}  (ended early on NaN or a huge value)"
+    return text if outcome.ended else f"{text}  (cut at --max-steps)"

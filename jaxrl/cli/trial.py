@@ -1,0 +1,42 @@
+"""What `eval` and `play` share: which policy plays, and in which environment."""
+
+import dataclasses
+from typing import Any, NamedTuple
+
+from jaxrl.config import Settings, setting
+from jaxrl.evaluation import MAX_STEPS
+from jaxrl.policy import Policy, check_fit, describe_spaces
+from jaxrl.runs.loading import Run, open_run
+from jaxrl_envs import Env, make_env
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class TrialOptions(Settings):
+    env: str | None = setting(None, "another environment with the same spaces")
+    env_args: dict[str, Any] = setting({}, "keyword arguments for it, or changes to the run's")  # noqa: RUF009
+    seed: int = setting(0, "of the episodes", low=0)
+    checkpoint: str = setting("latest", "latest, best or a step")
+    max_steps: int = setting(MAX_STEPS, "where an episode that never ends is cut", low=1)
+    risk: str | None = setting(
+        None, "for IQN, in place of the run's: neutral, cvar:0.25, wang:-0.75, cpw:0.71, ..."
+    )
+
+
+class Trial(NamedTuple):
+    run: Run
+    policy: Policy
+    """With several seeds, it leads with a seed axis."""
+    env: Env
+    env_name: str
+
+
+def open_trial(path: str, options: TrialOptions) -> Trial:
+    run = open_run(path, options.checkpoint)
+    policy = run.policy if options.risk is None else run.policy.with_risk(options.risk)
+    env, name = run.env, options.env or run.config.env
+    if name != run.config.env:
+        env = make_env(name, **options.env_args)
+    elif options.env_args:
+        env = make_env(name, **run.config.env_args | options.env_args)
+    check_fit(describe_spaces(run.env), env)
+    return Trial(run, policy, env, name)

@@ -1,0 +1,1 @@
+"""Watching a policy play: episodes, the panels beside them, windows and videos."""
