@@ -30,6 +30,10 @@ def capacity(devices: int = 1) -> int:
 def check_replay_fits(needed: int, devices: int, what: str = "the replay") -> None:
     if needed > (available := capacity(devices)):
         raise UsageError(
-            f"{what} needs {needed / 1e9:,.1f} GB, but there are only {available / 1e9:,.1f} GB of "
+            f"{what} needs {_show(needed)}, but there are only {_show(available)} of "
             f"{jax.default_backend()} memory; lower replay_size"
         )
+
+
+def _show(size: int) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"

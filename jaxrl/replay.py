@@ -14,6 +14,7 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, Int, Key, PyTree
 
+from jaxrl.memory import size_of
 from jaxrl.randomness import draw
 from jaxrl_envs import spaces
 from jaxrl_envs.protocol import TimeStep
@@ -91,6 +92,11 @@ class Ring:
         """With the newest row, and the frames that the oldest one's stack needs."""
         return self.size + self.stack
 
+    @property
+    def bytes_per_row(self) -> int:
+        one = jax.eval_shape(lambda: dataclasses.replace(self, size=0).empty(1))
+        return size_of((one.frames, one.action, one.reward, one.kind)) // self.stack
+
     def empty(self, num_envs: int) -> Replay:
         def rows(frame: Array) -> Array:
             return jnp.zeros((num_envs, self.rows, *frame.shape[1:]), frame.dtype)
@@ -114,7 +120,7 @@ class Ring:
         rows = (replay.head[:, None] + advance[:, None] + jnp.array([-1, 0])) % self.rows
         envs = jnp.arange(len(rows))[:, None]
         kind = jnp.where(timestep.terminated, Kind.LAST_STEP, Kind.STEP)
-        kind = jnp.where(timestep.diverged, Kind.NOTHING, kind)
+        kind = jnp.where(timestep.diverged, Kind.NOTHING, kind).astype(replay.kind.dtype)
 
         def write(column: Array, now: Array, after: Array | None = None) -> Array:
             pair = jnp.stack([now, jnp.zeros_like(now) if after is None else after], axis=1)

@@ -14,8 +14,9 @@ from jaxtyping import Array, Float
 from jaxrl_envs import UsageError
 from jaxrl_envs.errors import choose
 
-_RANGES = {"cvar": (0.0, 1.0), "wang": (-10.0, 10.0), "cpw": (0.0, 10.0)}
-"""Each parameter lies above the first number, and is at most the second."""
+_RANGES = {"cvar": (0.0, 1.0), "wang": (-10.0, 10.0), "cpw": (0.28, 10.0)}
+"""Each parameter lies above the first number, and is at most the second. Below 0.28, CPW
+is not monotonic."""
 
 
 class Risk(NamedTuple):

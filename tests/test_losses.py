@@ -1,7 +1,8 @@
 import jax
 import numpy as np
+import pytest
 
-from jaxrl.losses import approximate_kl, ppo_loss
+from jaxrl.losses import approximate_kl, ppo_loss, quantile_huber_loss
 
 
 def test_ppo_loss_and_its_gradient_match_the_paper():
@@ -20,3 +21,18 @@ def test_approximate_kl_is_unbiased():
     old, new = np.array([0.2, 0.5, 0.3]), np.array([0.6, 0.1, 0.3])
     estimate = old @ approximate_kl(np.log(new / old))
     np.testing.assert_allclose(estimate, old @ np.log(old / new), rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("error", "kappa", "loss"), [(2, 1, 0.375), (-2, 1, 1.125), (0.5, 1, 0.03125), (3, 2, 0.5)]
+)
+def test_the_quantile_loss_leans_the_right_way(error, kappa, loss):
+    found = quantile_huber_loss(np.zeros(1), np.array([0.25]), np.array([error], "f"), kappa)
+    np.testing.assert_allclose(found, loss, rtol=1e-6)
+
+
+def test_the_quantile_loss_sums_over_quantiles_and_averages_over_targets():
+    arguments = np.array([0.0, 1]), np.array([0.25, 0.75]), np.array([0.5, 2, 3])
+    first, second = 0.25 * (0.125 + 1.5 + 2.5), 0.25 * 0.125 + 0.75 * (0.5 + 1.5)
+    np.testing.assert_allclose(quantile_huber_loss(*arguments), (first + second) / 3, rtol=1e-6)
+    assert not jax.grad(quantile_huber_loss, argnums=2)(*arguments).any()

@@ -217,3 +217,46 @@ class OldGymStep(GymCounter):
 class OldGymReset(GymCounter):
     def reset(self, **options):
         return self.count
+
+
+class Arms(JaxEnv):
+    """Arm 0 pays 1. Arm 1 pays about -2 or 6 on a fair coin: 2 on average."""
+
+    observation_space = spaces.Box(0, 1, (1,))
+    action_space = spaces.Discrete(2)
+    PEAKS, SPREAD = (-2.0, 6.0), 0.5
+
+    def reset(self, key, data):
+        return (), jnp.ones(1)
+
+    def step(self, key, state, action, data):
+        coin, noise = jax.random.normal(key, (2,))
+        gamble = jnp.where(coin > 0, *self.PEAKS) + self.SPREAD * noise
+        return (), jnp.ones(1), jnp.where(action == 1, gamble, 1.0), True, False
+
+
+class Chain(JaxEnv):
+    """Three steps that each pay N(1, 1)."""
+
+    observation_space = spaces.Discrete(4)
+    action_space = spaces.Discrete(1)
+
+    def reset(self, key, data):
+        return 0, 0
+
+    def step(self, key, state, action, data):
+        return state + 1, state + 1, 1 + jax.random.normal(key), state == 2, False
+
+
+class Spot(JaxEnv):
+    """Shows a bright pixel left or right in a picture, and pays 5 for naming the side."""
+
+    observation_space = spaces.Box(0, 255, (8, 12, 1), np.uint8)
+    action_space = spaces.Discrete(2)
+
+    def reset(self, key, data):
+        row, column = jax.random.randint(key, (2,), 0, jnp.array([8, 12]))
+        return column >= 6, jnp.zeros((8, 12, 1)).at[row, column].set(255)
+
+    def step(self, key, right, action, data):
+        return right, jnp.zeros((8, 12, 1)), 5 * (action == right), True, False

@@ -118,8 +118,7 @@ def off_policy(
 
     def init(key: Array, total_steps: int) -> State:
         clock = Clock.start(num_iterations(total_steps, config.steps_per_iteration))
-        row = memory.size_of(jax.eval_shape(lambda: dataclasses.replace(ring, size=1).empty(1)[:4]))
-        row = row // (1 + ring.stack) + 4 * config.prioritized
+        row = ring.bytes_per_row + 4 * config.prioritized
         memory.check_replay_fits(config.num_envs * ring.rows * row, parallel.size(axis_name))
         if ring.rows > 2**30:
             raise UsageError(f"replay_size must be under {2**30} for each environment")

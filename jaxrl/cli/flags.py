@@ -10,13 +10,20 @@ from typing import Any, Literal, NoReturn
 from jaxrl.config import Settings
 from jaxrl.runs import yaml_io
 from jaxrl_envs import UsageError
-from jaxrl_envs.errors import unknown
+from jaxrl_envs.errors import positive_integer, unknown
 
 
 class Parser(argparse.ArgumentParser):
     def __init__(self, command: str, description: str | None) -> None:
         super().__init__(prog=f"jaxrl {command}", description=description, allow_abbrev=False)
         self._negative_number_matcher = re.compile(r"-\.?\d")  # So that -1e-3 is not a flag.
+
+    @classmethod
+    def for_script(cls, path: str, description: str) -> "Parser":
+        """For a script in `experiments`. Its help shows each flag's default."""
+        parser = cls("", description)
+        parser.prog, parser.formatter_class = path, argparse.ArgumentDefaultsHelpFormatter
+        return parser
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message} (see {self.prog} --help)")
@@ -57,6 +64,14 @@ class Parser(argparse.ArgumentParser):
                 shape = {"metavar": "|".join(typing.get_args(field.type))}
             help = f"{field.metadata['help']} ({_show(defaults[field.name])})".replace("%", "%%")
             self.add_argument(f"--{flag}", default=argparse.SUPPRESS, help=help, **shape)
+
+
+def whole_number(text: str) -> int:
+    """An argument type for counts, which may be written like `1e3`."""
+    try:
+        return positive_integer(float(text), "it")
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"must be a positive whole number, not {text!r}") from None
 
 
 class _Words(argparse.Action):

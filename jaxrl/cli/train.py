@@ -5,7 +5,7 @@ from pathlib import Path
 from jaxrl.cli.flags import Parser
 from jaxrl.runs import config as configs
 from jaxrl.runs import lifecycle, yaml_io
-from jaxrl.runs.folder import RunFolder
+from jaxrl.runs.folder import RunFolder, dated
 from jaxrl_envs import UsageError
 
 
@@ -33,7 +33,7 @@ def train(arguments: list[str]) -> None:
     if resume and out is None:
         raise UsageError("--resume needs --out, to know which run it is")
     config = configs.merge(preset, yaml_io.read_mapping(file) if file else {}, flags)
-    lifecycle.start(config, out, f"{path.stem}-{config.env}", resume)
+    lifecycle.start(config, out, dated(f"{path.stem}-{config.env}"), resume)
 
 
 def resume(arguments: list[str]) -> None:

@@ -1,7 +1,7 @@
 # IQN for Atari, with a network small enough for a CPU (Pong unless --env is given)
 agent: iqn
 env: PongNoFrameskip-v4
-total_steps: 600_000
+total_steps: 400_000
 eval_episodes: 4
 eval_max_steps: 27_000
 eval_epsilon: 0.001

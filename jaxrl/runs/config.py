@@ -44,7 +44,7 @@ class RunConfig(Settings):
     env_args: dict[str, Any] = setting({}, "the environment's keyword arguments")  # noqa: RUF009
     network: str | None = setting(None, "my_module:factory, which returns a Flax torso")
     network_args: dict[str, Any] = setting({}, "that factory's keyword arguments")  # noqa: RUF009
-    init_from: str | None = setting(None, "a run whose weights and normalisers to start from")
+    init_from: str | None = setting(None, "a run, or a checkpoint in one, to take weights from")
     total_steps: int = setting(500_000, "environment steps for each seed", low=1, high=_MAX_STEPS)
     seed: int = setting(0, "the first seed", low=0, high=2**31 - 1)
     seeds: int = setting(1, "how many consecutive seeds to train", low=1, high=512)

@@ -29,6 +29,10 @@ FORMAT_VERSION = 1
 _LIBRARIES = ("jaxrl", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "gymnax", "gymnasium")
 
 
+def dated(label: str) -> str:
+    return label + time.strftime("-%Y%m%d-%H%M%S")
+
+
 class RunFolder:
     """The paths of a run. It becomes one when `config.yaml` appears beside `run.json`."""
 
@@ -45,8 +49,8 @@ class RunFolder:
 
     @classmethod
     def new(cls, label: str) -> "RunFolder":
-        """Makes an empty folder under `runs/`, named after `label` and the time."""
-        stem = re.sub(r"[^\w.]+", "-", label) + time.strftime("-%Y%m%d-%H%M%S")
+        """Makes an empty folder under `runs/`, named `label`, with a number if that is taken."""
+        stem = re.sub(r"[^\w.+]+", "-", label)
         with accessing(Path("runs"), "write to"):
             Path("runs").mkdir(exist_ok=True)
             for number in itertools.count(1):

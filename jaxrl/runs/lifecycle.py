@@ -12,7 +12,7 @@ from jaxrl.runs.config import RunConfig
 from jaxrl.runs.folder import RunFolder
 from jaxrl.runs.loading import restore_state
 from jaxrl.runs.logs import read_rows
-from jaxrl.runs.loop import Loop
+from jaxrl.runs.loop import Loop, reopen
 from jaxrl.runs.program import Program
 from jaxrl.runs.progress import say
 from jaxrl.runs.signals import StopRequest
@@ -39,11 +39,14 @@ class Stopped(Exception):
         self.signal = signal
 
 
-def start(config: RunConfig, out: str | None, label: str, resume_existing: bool = False) -> None:
+def start(
+    config: RunConfig, out: str | None, label: str, resume_existing: bool = False
+) -> RunFolder:
     """Trains into `out`, or into a new folder. Writes nothing unless the config can run."""
     folder = None if out is None else RunFolder(out)
     if folder is not None and resume_existing and folder.holds_run():
-        return resume(folder, _changes(folder, config))
+        resume(folder, _changes(folder, config))
+        return folder
     with StopRequest() as stop:
         if folder is not None:
             folder.check_is_free()
@@ -54,6 +57,7 @@ def start(config: RunConfig, out: str | None, label: str, resume_existing: bool 
             folder.create(config, program.env)
             stop.advice = _how_to_resume(folder)
             _train(folder, program, stop, _new_state(program, policy), None)
+    return folder
 
 
 def resume(folder: RunFolder, changes: dict[str, Any]) -> None:
@@ -65,29 +69,32 @@ def resume(folder: RunFolder, changes: dict[str, Any]) -> None:
         config = dataclasses.replace(old, **changes)
         program = Program(config)
         folder.check_spaces(program.env)
-        end = program.horizon * program.agent.steps_per_iteration
         checkpoint = Checkpoints(folder.checkpoints).newest("state")
-        if checkpoint is None:
-            if read_rows(folder.metrics):
-                raise UsageError(f"{folder.path} has metrics but its checkpoints are gone")
+        step, end = checkpoint.step if checkpoint else 0, program.last_step
+        if checkpoint is None and read_rows(folder.metrics):
+            raise UsageError(f"{folder.path} has metrics but its checkpoints are gone")
+        state = checkpoint and _saved_state(folder, program, checkpoint)
+        if step > end:
+            raise UsageError(
+                f"{folder.path} has trained {step} steps, "
+                f"more than a total_steps of {config.total_steps}"
+            )
+        if state is None:
             state = _new_state(program, initial_policy(program))
-        else:
-            state = _saved_state(folder, program, checkpoint)
-            if checkpoint.step > end:
-                raise UsageError(
-                    f"{folder.path} has trained {checkpoint.step} steps, "
-                    f"more than a total_steps of {config.total_steps}"
-                )
-            if checkpoint.step < end and config.total_steps != old.total_steps:
-                say(_new_schedule(old.total_steps, config.total_steps, checkpoint.step))
+        elif step < end:
+            state = _resumed(program, state)
+            if config.total_steps != old.total_steps:
+                say(_new_schedule(old.total_steps, config.total_steps, step))
         if config != old:
             folder.write_config(config)
-        if checkpoint is not None and checkpoint.step == end:
-            Loop(folder, program, state, checkpoint).logs.close()  # Opening repairs the logs.
-            _draw_curves(folder)
-            say(f"{folder.path} is finished at {end:,} steps; a larger --total-steps extends it")
-            return
-        _train(folder, program, stop, state, checkpoint)
+        if step < end:
+            # The checkpoint's arrays may be most of the machine's memory.
+            checkpoint = checkpoint and checkpoint._replace(parts={})
+            return _train(folder, program, stop, state, checkpoint)
+        _, logs = reopen(folder, step)
+        logs.close()
+        _draw_curves(folder)
+        say(f"{folder.path} is finished at {end:,} steps; a larger --total-steps extends it")
 
 
 def _train(
@@ -119,11 +126,14 @@ def _new_state(program: Program, policy: Policy | None) -> State:
 
 def _saved_state(folder: RunFolder, program: Program, checkpoint: Checkpoint) -> State:
     state = restore_state(folder, checkpoint, program.template)
-    iteration = int(state.clock.iteration.max())
-    if iteration * program.agent.steps_per_iteration != checkpoint.step:
+    if int(state.clock.iteration.max()) * program.agent.steps_per_iteration != checkpoint.step:
         raise UsageError(f"the steps in an iteration were changed in {folder.config}; undo that")
+    return state
+
+
+def _resumed(program: Program, state: State) -> State:
     if program.env.on_host:  # Simulators cannot be saved, so their episodes start again.
-        state = state._replace(actors=program.init(iteration).actors)
+        state = state._replace(actors=program.new_actors(int(state.clock.iteration.max())))
     return program.place(state)
 
 

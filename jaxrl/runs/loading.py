@@ -42,19 +42,21 @@ class Run:
 def load(path: str | os.PathLike[str], checkpoint: str | int = "latest") -> Run:
     """Opens the run folder `path` at `checkpoint`: `"latest"`, `"best"` or a step.
 
+    `path` may also be one checkpoint in a run, such as `runs/first/checkpoints/best`.
     If the run's config names a user's environment or network, this imports that module.
     """
-    run = open_run(path, checkpoint, with_state=True)
-    return dataclasses.replace(run, metrics=read_rows(RunFolder(path).metrics))
+    folder, which = _locate(path, str(checkpoint).lower())
+    run = open_run(folder.path, which, with_state=True)
+    return dataclasses.replace(run, metrics=read_rows(folder.metrics))
 
 
 def open_run(
     path: str | os.PathLike[str], which: str | int = "latest", with_state: bool = False
 ) -> Run:
     """Like `load`, but without the metrics, and without the state unless it is asked for."""
-    folder = RunFolder(path)
+    folder, which = _locate(path, str(which).lower())
     config = folder.read_config()
-    checkpoint = _find(folder, str(which).lower(), ["policy", "state"][: 1 + with_state])
+    checkpoint = _find(folder, which, ["policy", "state"][: 1 + with_state])
     env = make_env(config.env, **config.env_args)
     folder.check_spaces(env)
     agent = make_agent(config, env)
@@ -68,6 +70,20 @@ def open_run(
     state = restore_state(folder, checkpoint, template) if with_state else None
     policy, state = jax.device_put((policy, state))
     return Run(config, policy, state, [], checkpoint.step, env, agent)
+
+
+def _locate(path: str | os.PathLike[str], which: str) -> tuple[RunFolder, str]:
+    """The run and the checkpoint, of a `path` that may lead into the run's checkpoints."""
+    folder = RunFolder(path)
+    if not folder.holds_run():
+        inner = folder.path.resolve()
+        for run in map(RunFolder, inner.parents):
+            if run.holds_run() and inner.is_relative_to(run.checkpoints):
+                named = next(iter(inner.relative_to(run.checkpoints).parts), which)
+                if which not in ("latest", named):
+                    raise UsageError(f"{folder.path} is checkpoint {named}, not {which}")
+                return run, named
+    return folder, which
 
 
 def restore(folder: RunFolder, checkpoint: Checkpoint, part: str, template: PyTree) -> PyTree:

@@ -30,6 +30,12 @@ _SAVE_SECONDS, _SAVE_SHARE = 10.0, 0.05
 _KEPT = 3
 
 
+def reopen(folder: RunFolder, step: int) -> tuple[Best, Logs]:
+    """Clears away what a crash left in the folder after the checkpoint of `step`."""
+    Checkpoints(folder.checkpoints).tidy(after=step)
+    return Best(folder), Logs(folder, step)
+
+
 class Loop:
     """Trains from `state`: that of `checkpoint`, or a new one. The caller holds the lock."""
 
@@ -47,9 +53,7 @@ class Loop:
             self.report = self.report._replace(tally=self._read_tally(checkpoint.notes["tally"]))
 
         self.checkpoints = Checkpoints(folder.checkpoints)
-        self.checkpoints.tidy(after=self.step)
-        self.best = Best(folder)
-        self.logs = Logs(folder, self.step)
+        self.best, self.logs = reopen(folder, self.step)
         self.began = self.last_save = time.monotonic()
         self.save_seconds = 0.0
         self.warned: set[str] = set()
@@ -65,43 +69,43 @@ class Loop:
             if stop.signal is None:
                 self.program.compile(self.state)
             self.began = self.last_save = time.monotonic()
-            total = self.program.horizon * self.batch
-            with contextlib.closing(Progress(self.step, total)) as progress:
+            with contextlib.closing(Progress(self.step, self.program.last_step)) as progress:
                 self._train(stop, progress)
             stop.acknowledged.set()
             self._save()
 
     def _train(self, stop: StopRequest, progress: Progress) -> None:
-        chunk, last_row, on_device = 1, (self.step, self.began), self.report
+        chunk, last_row = 1, (self.step, self.began)
         while self.iteration < self.program.horizon and stop.signal is None:
-            count = min(chunk, self.timetable.next_stop(self.iteration) - self.iteration)
-            began = time.monotonic()
-            new_tally = not self.report.tally.iterations.any()
-            self.state, on_device = self.program.advance(self.state, on_device, count, new_tally)
-            self.report = jax.device_get(on_device)
-            chunk = max(
-                1,
-                int(
-                    count * min(_CHUNK_SECONDS, self._save_interval()) / (time.monotonic() - began)
-                ),
-            )
-            self._check_health()
-            self.iteration += count
-
+            chunk = self._advance(chunk)
             if self.timetable.logs(self.iteration):
-                columns, now = self._measure(), time.monotonic()
-                rate = (self.step - last_row[0]) / (now - last_row[1])
-                self._write_rows(columns, {"steps_per_second": rate, "wall_time": self._seconds()})
-                last_row = self.step, now
-                for label, name in (("return", "episode_return"), ("eval", "eval_return")):
-                    if name in columns and not np.isnan(columns[name]).all():
-                        progress.returns[label] = float(np.nanmean(columns[name]))
+                last_row = self._log(last_row, progress)
             if self._save_is_due():
                 try:
                     self._save()
                 except UsageError as error:
                     _log.warning("%s; training goes on, and will try again", error)
             progress.update(self.step)
+
+    def _advance(self, chunk: int) -> int:
+        """Runs up to `chunk` iterations, and returns how many the next call should take."""
+        count = min(chunk, self.timetable.next_stop(self.iteration) - self.iteration)
+        began = time.monotonic()
+        self.state, self.report = self.program.advance(self.state, self.report, count)
+        seconds = time.monotonic() - began
+        self._check_health()
+        self.iteration += count
+        return max(1, int(count * min(_CHUNK_SECONDS, self._save_interval()) / seconds))
+
+    def _log(self, last_row: tuple[int, float], progress: Progress) -> tuple[int, float]:
+        """Writes a row for each seed. Takes and returns the step and time of the latest."""
+        columns, now = self._measure(), time.monotonic()
+        rate = (self.step - last_row[0]) / (now - last_row[1])
+        self._write_rows(columns, {"steps_per_second": rate, "wall_time": self._seconds()})
+        for label, name in (("return", "episode_return"), ("eval", "eval_return")):
+            if name in columns and not np.isnan(columns[name]).all():
+                progress.returns[label] = float(np.nanmean(columns[name]))
+        return self.step, now
 
     def _check_health(self) -> None:
         report = self.report

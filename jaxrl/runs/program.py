@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import jax
@@ -10,6 +11,7 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import Array, Bool, Float, Int, PyTree
 
+from jaxrl import memory
 from jaxrl.agent import State, num_iterations
 from jaxrl.evaluation import Episodes, play_episodes
 from jaxrl.metrics import PER_EPISODE, Tally
@@ -33,6 +35,16 @@ class Report(NamedTuple):
     finite: Bool[Array, ""]
     """Whether every loss has been."""
 
+    def pack(self, xp: ModuleType) -> Float[Array, "... M"]:
+        """As one array of `xp`, which crosses to or from a device much faster than many."""
+        return xp.stack(jax.tree.leaves(self), axis=-1, dtype=np.float32)
+
+    def unpack(self, packed: Float[Array, "... M"]) -> "Report":
+        """`packed` in the structure of this report."""
+        columns = [packed[..., i] for i in range(packed.shape[-1])]
+        report = jax.tree.unflatten(jax.tree.structure(self), columns)
+        return report._replace(finite=report.finite > 0)
+
 
 def side_by_side(env: Env) -> bool:
     """Whether seeds share kernels through `vmap`. On a CPU, turns keep each `cond` a branch."""
@@ -49,7 +61,7 @@ def over_seeds(function: Callable[[PyTree], PyTree], seeds: int, env: Env) -> Ca
 
 
 class Program:
-    """Building one traces everything, so it finds what is wrong with a config; it compiles nothing.
+    """Building one traces training, so it finds what is wrong with a config; it compiles nothing.
 
     All arrays lead with an axis of seeds, if there are several.
     """
@@ -60,6 +72,7 @@ class Program:
         self._mesh = _mesh(config, self.env)
         self.agent = make_agent(config, self.env, _DEVICES if config.devices > 1 else None)
         self.horizon = num_iterations(config.total_steps, self.agent.steps_per_iteration)
+        self.last_step = self.horizon * self.agent.steps_per_iteration
         self._axes = (config.seeds,) if config.seeds > 1 else ()
         self.seeds = np.arange(config.seeds, dtype=np.uint32).reshape(self._axes) + config.seed
 
@@ -67,16 +80,23 @@ class Program:
         self._layout = State(whole, split, split, whole, whole, whole)  # pyright: ignore
         self._init = self._spread(self._init_one, whole, self._layout)
         self.template: State = self._init.eval_shape(self.seeds, np.int32(0))
+        needed = memory.size_of(self.template.replay)
+        memory.check_replay_fits(needed, config.devices, f"the replay of {config.seeds} seeds")
         step = self._spread(lambda state, _: self.agent.step(state)[1], self._layout, whole)
         self.metric_names = sorted(step.eval_shape(self.template, None))
         carry = (self._layout, whole)
         self._advance = self._spread(self._advance_one, carry, carry, donate=True)
-        self._advance.eval_shape((self.template, self.blank_report()), np.zeros(2, np.int32))
+        self._advance.eval_shape((self.template, self.blank_report().pack(np)), np.int32(0))
         self._evaluate: Any = jax.jit(over_seeds(self._evaluate_one, config.seeds, self.env))
 
-    def init(self, iteration: int = 0) -> State:
-        """A new state. At another `iteration` it is drawn from other keys."""
-        return self._init(self.seeds, np.int32(iteration))
+    def init(self) -> State:
+        return self._init(self.seeds, np.int32(0))
+
+    def new_actors(self, iteration: int) -> PyTree:
+        """Environments at the start of other episodes than the run began with."""
+        return jax.jit(lambda *arguments: self._init(*arguments).actors)(
+            self.seeds, np.int32(iteration)
+        )
 
     def place(self, state: State) -> State:
         """Puts a state on the devices, with this run's horizon."""
@@ -98,16 +118,15 @@ class Program:
     def compile(self, state: State) -> None:
         """Compiles `advance` and `evaluate` now, so that their first calls take no longer."""
         self._advance = self._advance.lower(
-            (state, self.blank_report()), np.zeros(2, np.int32)
+            (state, self.blank_report().pack(np)), np.int32(0)
         ).compile()
         if self.config.eval_episodes:
             self._evaluate = self._evaluate.lower(self._to_evaluate(state)).compile()
 
-    def advance(
-        self, state: State, report: Report, iterations: int, new_tally: bool
-    ) -> tuple[State, Report]:
-        """Runs `iterations`, or fewer if the report shows a failure. Consumes its arguments."""
-        return self._advance((state, report), np.array([iterations, new_tally], np.int32))
+    def advance(self, state: State, report: Report, iterations: int) -> tuple[State, Report]:
+        """Runs `iterations`, or fewer if the report shows a failure. Consumes `state`."""
+        state, packed = self._advance((state, report.pack(np)), np.int32(iterations))
+        return state, report.unpack(np.array(packed))  # pyright: ignore[reportArgumentType]
 
     def evaluate(self, state: State) -> Episodes:
         """Fresh episodes for each seed, drawn from its number and the iteration alone."""
@@ -130,15 +149,15 @@ class Program:
             key = jnp.where(iteration > 0, jax.random.fold_in(key, iteration), key)
         return self.agent.init(key, self.config.total_steps)
 
-    def _advance_one(self, carry: tuple[State, Report], orders: Array) -> tuple[State, Report]:
+    def _advance_one(self, carry: tuple[State, Array], count: Array) -> tuple[State, Array]:
         def common(x: PyTree) -> PyTree:
             """Under `vmap`, one value for all seeds, so that loops and conds on it stay such."""
             return jax.lax.pmax(x, _SEEDS) if self._axes and side_by_side(self.env) else x
 
-        (state, report), (count, new_tally) = carry, orders
-        tally = jax.tree.map(lambda x: jnp.where(new_tally, 0, x), report.tally)
-        report = report._replace(tally=tally)
+        state, report = carry[0], self.blank_report().unpack(carry[1])
         state = state._replace(clock=common(state.clock))
+        if state.replay is not None:
+            state = state._replace(replay=state.replay._replace(steps=common(state.replay.steps)))
         end = state.clock.iteration + count
 
         def goes_on(carry: tuple[State, Report]) -> Array:
@@ -155,7 +174,8 @@ class Program:
             spell = jnp.where(bad, report.bad_spell + 1, 0)
             return state, Report(report.tally.add(metrics), spell, jnp.isfinite(checked).all())
 
-        return jax.lax.while_loop(goes_on, iterate, (state, report))
+        state, report = jax.lax.while_loop(goes_on, iterate, (state, report))
+        return state, report.pack(jnp)
 
     def _to_evaluate(self, state: State) -> tuple[Policy, Any, Array]:
         arguments = self.agent.policy(state), self.seeds, state.clock.iteration

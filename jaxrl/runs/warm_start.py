@@ -11,7 +11,7 @@ from jaxrl_envs import UsageError
 
 
 def initial_policy(program: Program) -> Policy | None:
-    """The latest policy of the run that `init_from` names, for each of the program's seeds."""
+    """The policy of the run or checkpoint that `init_from` names, for each of the program's seeds."""
     config = program.config
     if config.init_from is None:
         return None
@@ -19,6 +19,8 @@ def initial_policy(program: Program) -> Policy | None:
     template = program.agent.policy(program.template)
     try:
         check_fit(describe_spaces(source.env), program.env)
+        if source.config.agent != config.agent:
+            raise UsageError(f"its agent is {source.config.agent} and this run's is {config.agent}")
         if source.config.seeds not in (1, config.seeds):
             raise UsageError(f"it has {source.config.seeds} seeds and this run has {config.seeds}")
         weights = arrays.flatten(source.policy)

@@ -1,0 +1,30 @@
+import jax
+import numpy as np
+import pytest
+
+from jaxrl import UsageError
+from jaxrl.networks.convolution import Conv
+
+
+@pytest.mark.parametrize("form", ["_by_patches", "_native"])
+@pytest.mark.parametrize(("batch", "size", "stride"), [(2, 3, 1), (2, 4, 2), (2, 2, 3), (20, 3, 1)])
+def test_both_forms_and_their_gradients_match_a_plain_loop(form, batch, size, stride):
+    rng = np.random.default_rng(0)
+    x, kernel = rng.normal(size=(batch, 9, 12, 3)), rng.normal(size=(size * size * 3, 5))
+    y, pull_back = jax.vjp(getattr(Conv(5, size, stride), form), x.astype("f"), kernel.astype("f"))
+    assert y.shape == (batch, (9 - size) // stride + 1, (12 - size) // stride + 1, 5)
+    g = rng.normal(size=y.shape).astype("f")
+
+    expected, dx, dkernel = np.zeros(y.shape), np.zeros_like(x), np.zeros_like(kernel)
+    for b, i, j in np.ndindex(y.shape[:3]):
+        patch = np.s_[b, i * stride : i * stride + size, j * stride : j * stride + size]
+        expected[b, i, j] = x[patch].ravel() @ kernel
+        dx[patch] += (kernel @ g[b, i, j]).reshape(size, size, 3)
+        dkernel += np.outer(x[patch], g[b, i, j])
+    for found, wanted in zip((y, *pull_back(g)), (expected, dx, dkernel), strict=True):
+        np.testing.assert_allclose(found, wanted, atol=1e-3)
+
+
+def test_a_kernel_larger_than_its_image_is_refused():
+    with pytest.raises(UsageError, match="size 8 does not fit its 3x84 input"):
+        Conv(4, 8).init(jax.random.key(0), np.ones((1, 3, 84, 84)))
