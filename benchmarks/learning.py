@@ -1,4 +1,4 @@
-"""Whether the presets learn: `jaxrl train` on seeds 0-4, then `jaxrl eval` on 100 fresh episodes.
+"""Whether the presets learn: `jaxrl train` from seed 0 up, then `jaxrl eval` on fresh episodes.
 
 The last checkpoint is scored, never the best. Runs go to `--out` and resume if interrupted.
 """
@@ -10,17 +10,17 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-SEEDS = 5
-
 
 class Task(NamedTuple):
     train: str
     evaluate: str
     target: str
+    seeds: int = 5
 
 
 HIDDEN = "--keep-observations 0 2"
 REAL_CARTPOLE = "--env gymnasium/CartPole-v1"
+MINATAR_PPO = {"Asterix": "15", "Breakout": "28", "Freeway": "58", "SpaceInvaders": "131"}
 TASKS = {
     "cartpole": Task("ppo", REAL_CARTPOLE, "475"),
     "acrobot": Task("ppo --env Acrobot-v1 --total-steps 1e6", "", "-100"),
@@ -29,6 +29,13 @@ TASKS = {
     "lunar-lander": Task("ppo --env gymnasium/LunarLander-v3 --total-steps 1e6", "", "200"),
     "memory": Task(f"ppo-lstm {HIDDEN}", REAL_CARTPOLE, "450"),
     "no-memory": Task(f"ppo {HIDDEN} --total-steps 1e6", REAL_CARTPOLE, "should fail"),
+    "iqn": Task("iqn", REAL_CARTPOLE, "475"),
+    "dqn": Task("dqn", REAL_CARTPOLE, "475"),
+    **{
+        game.lower(): Task(f"iqn-minatar --env {game}-MinAtar", "", target, seeds=1)
+        for game, target in MINATAR_PPO.items()
+    },
+    "pong": Task("iqn-atari", "--episodes 32", "0", seeds=1),
 }
 
 
@@ -43,13 +50,16 @@ def main():
     parser.add_argument("--out", type=Path, default=Path("runs/learning"))
     options = parser.parse_args()
 
-    print("| `jaxrl train` | Scored in | Target | Seeds 0-4 |\n|---|---|---|---|")
+    print("| `jaxrl train` | Scored in | Target | Each seed | Training |\n|---|---|---|---|---|")
     for name in options.tasks:
         task, run = TASKS[name], options.out / name
-        jaxrl("train", *task.train.split(), "--seeds", SEEDS, "--out", run, "--resume")
+        jaxrl("train", *task.train.split(), "--seeds", task.seeds, "--out", run, "--resume")
         result = json.loads(jaxrl("eval", run, *task.evaluate.split(), "--json"))
-        means = ", ".join(f"{mean:.0f}" for mean in result["seed_means"])
-        print(f"| `{task.train}` | `{result['env']}` | {task.target} | {means} |", flush=True)
+        means = result.get("seed_means", [result["return_mean"]])
+        seconds = json.loads((run / "metrics.jsonl").read_text().splitlines()[-1])["wall_time"]
+        scores = ", ".join(f"{mean:.4g}" for mean in means)
+        cells = [f"`{task.train}`", f"`{result['env']}`", task.target, scores]
+        print(f"| {' | '.join(cells)} | {seconds / task.seeds:,.0f} s a seed |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""PPO steps/s, compile time and peak memory, beside Rejax and Stable-Baselines3.
+"""Steps/s, compile time and peak memory, beside Rejax and Stable-Baselines3.
 
 Each library runs in a process of its own; `uv` installs the peers. They take turns, so that a
 slow spell of the machine falls on all alike, and a ratio is the median over those turns.
@@ -12,18 +12,35 @@ import subprocess
 import sys
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 import jax
+from matrix_limit import describe_iqn_limit
 
 WORKERS = Path(__file__).parent / "workers"
 PEERS = ("rejax", "sb3")
 
 
+class Work(NamedTuple):
+    envs: list[int]
+    steps: int
+    """In one timed turn. Stable-Baselines3 takes a sixteenth as many."""
+    peers: tuple[str, ...]
+
+
+AGENTS = {
+    "ppo": Work([4, 64], 2**17, PEERS),
+    "dqn": Work([1], 2**15, PEERS),
+    "iqn": Work([1], 2**10, ("rejax",)),
+    "iqn-unshared": Work([1], 2**10, ("rejax",)),
+}
+
+
 class Worker:
-    def __init__(self, library, num_envs, steps):
+    def __init__(self, library, agent, num_envs, steps):
         self.library, self.steps = library, steps
         python = [sys.executable] if library == "jaxrl" else ["uv", "run", "--quiet", "--script"]
-        command = [*python, WORKERS / f"run_{library}.py", str(num_envs), str(steps)]
+        command = [*python, WORKERS / f"run_{library}.py", agent, str(num_envs), str(steps)]
         self.process = subprocess.Popen(command, stdin=-1, stdout=-1, text=True, bufsize=1)
         self.answers = []
         self.compile_seconds = self._answer()["seconds"]
@@ -39,15 +56,15 @@ class Worker:
         return self.answers[-1]
 
 
-def compare(libraries, num_envs, options):
+def compare(libraries, agent, num_envs, options):
     """Each launch is a new process that compiles once, warms up, and takes its timed turns."""
     samples = {library: {"rate": [], "compile": [], "peak": []} for library in libraries}
     batch = 128 * num_envs
     for _ in range(options.launches):
         workers = []
         for library in libraries:
-            steps = options.steps // 16 if library == "sb3" else options.steps
-            workers.append(Worker(library, num_envs, max(steps // batch, 1) * batch))
+            steps = (options.steps or AGENTS[agent].steps) // (16 if library == "sb3" else 1)
+            workers.append(Worker(library, agent, num_envs, max(steps // batch, 1) * batch))
             workers[-1].rate()
         for _ in range(options.turns):
             for worker in workers:
@@ -61,6 +78,7 @@ def compare(libraries, num_envs, options):
         own = samples[worker.library]
         ratios = [a / b for a, b in zip(samples["jaxrl"]["rate"], own["rate"], strict=True)]
         yield {
+            "agent": agent,
             "envs": num_envs,
             "library": f"{worker.library} {worker.answers[0]['version']}",
             "steps_per_second": median(own["rate"]),
@@ -71,11 +89,20 @@ def compare(libraries, num_envs, options):
         }
 
 
+def as_markdown(row):
+    ratio = "{:.2f} ({:.2f}-{:.2f})".format(row["ratio"], *row["ratio_range"])
+    compile_time = f"{row['compile_seconds']:.1f} s" if row["compile_seconds"] else ""
+    cells = [row["agent"], row["envs"], row["library"], f"{row['steps_per_second']:,.0f}"]
+    cells += ["" if row["library"].startswith("jaxrl") else ratio, compile_time]
+    return f"| {' | '.join(map(str, cells))} | {row['peak_mb']:.0f} MB |"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--envs", type=int, nargs="+", default=[4, 64])
+    parser.add_argument("--agents", nargs="+", choices=AGENTS, default=AGENTS)
+    parser.add_argument("--envs", type=int, nargs="+", help="4 and 64 for ppo, and otherwise 1")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS, help="none: ours alone")
-    parser.add_argument("--steps", type=int, default=2**17, help="in one timed turn")
+    parser.add_argument("--steps", type=int, help="in one timed turn")
     parser.add_argument("--launches", type=int, default=3)
     parser.add_argument("--turns", type=int, default=5, help="in each launch")
     parser.add_argument("--json", type=Path, help="also write the figures here")
@@ -86,17 +113,18 @@ def main():
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
     setting = f"{jax.devices()[0].device_kind}, {cores} {platform.machine()} cores"
     print(f"{setting}, jax {jax.__version__}\n")
-    print("| Environments | Library | Steps/s | Ours over it (range) | Compile | Peak memory |")
-    print("|---|---|---|---|---|---|")
+    print("| Agent | Envs | Library | Steps/s | Ours over it (range) | Compile | Peak memory |")
+    print("|---|---|---|---|---|---|---|")
     rows = []
-    for num_envs in options.envs:
-        for row in compare(["jaxrl", *options.peers], num_envs, options):
-            ratio = "{:.2f} ({:.2f}-{:.2f})".format(row["ratio"], *row["ratio_range"])
-            compile_time = f"{row['compile_seconds']:.1f} s" if row["compile_seconds"] else ""
-            cells = [num_envs, row["library"], f"{row['steps_per_second']:,.0f}"]
-            cells += ["" if row["library"].startswith("jaxrl") else ratio, compile_time]
-            print(f"| {' | '.join(map(str, cells))} | {row['peak_mb']:.0f} MB |", flush=True)
-            rows.append(row)
+    for agent in options.agents:
+        peers = [peer for peer in options.peers if peer in AGENTS[agent].peers]
+        for num_envs in options.envs or AGENTS[agent].envs:
+            for row in compare(["jaxrl", *peers], agent, num_envs, options):
+                print(as_markdown(row), flush=True)
+                rows.append(row)
+    for row in rows:
+        if "iqn" in row["agent"] and row["library"].startswith("jaxrl") and row["envs"] == 1:
+            print(describe_iqn_limit(row["agent"], row["steps_per_second"]))
     if options.json:
         options.json.write_text(json.dumps({"hardware": setting, "rows": rows}, indent=2))
 

@@ -51,7 +51,7 @@ class SumTrees(NamedTuple):
         return SumTrees(tuple(levels))
 
     def find(self, fractions: Float[Array, " B"]) -> tuple[Int[Array, " B"], Int[Array, " B"]]:
-        """The `(tree, leaf)` at each fraction of the total weight. Its weight is 0 only if all are."""
+        """The `(tree, leaf)` at each fraction of the total. Its weight is 0 only if all are."""
         totals = self.totals
         tree, mass = _descend(totals[None], fractions * totals.sum())
         node = jnp.zeros_like(tree)

@@ -47,5 +47,5 @@ def munchausen_targets(
 
 
 def take_action(x: Float[Array, "... A"], action: Int[Array, ""]) -> Float[Array, "..."]:
-    """`x[..., action]`, as a masked sum: that fuses with its neighbours, and so does its gradient."""
+    """`x[..., action]`, as a masked sum: that and its gradient fuse with their neighbours."""
     return jnp.where(jnp.arange(x.shape[-1]) == action, x, 0).sum(-1)

@@ -1,5 +1,6 @@
-"""Our PPO, through the public `train`, with its normalisers and metrics left on."""
+"""Our agents, through the public `train`, with their metrics and PPO's normalisers left on."""
 
+from functools import partial
 from importlib.metadata import version
 
 import gymnax  # noqa: F401  (Imports are not timed, for any library.)
@@ -8,7 +9,7 @@ import work
 import jaxrl
 
 
-def prepare(num_envs, steps):
+def ppo(num_envs, steps):
     config = jaxrl.PPOConfig(
         num_envs=num_envs,
         num_steps=work.ROLLOUT,
@@ -19,8 +20,42 @@ def prepare(num_envs, steps):
         max_grad_norm=work.MAX_GRAD_NORM,
         entropy_coef=work.ENTROPY_COEF,
     )
-    agent = jaxrl.ppo(jaxrl.make_env(work.ENV), config)
+    return prepare(jaxrl.ppo, config, steps)
+
+
+OFF_POLICY = {
+    "num_updates": 1,
+    "batch_size": work.BATCH,
+    "hidden_sizes": work.HIDDEN,
+    "replay_size": work.REPLAY,
+    "warmup_steps": work.WARMUP,
+    "target_period": work.TARGET_PERIOD,
+    "double": False,
+}
+
+
+def dqn(num_envs, steps):
+    return prepare(jaxrl.dqn, jaxrl.DQNConfig(num_envs=num_envs, **OFF_POLICY), steps)
+
+
+def iqn(num_envs, steps, share_quantiles=True):
+    config = jaxrl.IQNConfig(
+        num_envs=num_envs,
+        head_size=work.HEAD,
+        num_cosines=work.COSINES,
+        num_quantiles=work.QUANTILES,
+        num_target_quantiles=work.QUANTILES,
+        num_action_quantiles=work.ACTION_QUANTILES,
+        share_quantiles=share_quantiles,
+        **OFF_POLICY,
+    )
+    return prepare(jaxrl.iqn, config, steps)
+
+
+def prepare(factory, config, steps):
+    agent = factory(jaxrl.make_env(work.ENV), config)
     return work.compile_jax(lambda key: jaxrl.train(agent, key, steps))
 
 
-work.serve(version("jaxrl"), prepare)
+unshared = partial(iqn, share_quantiles=False)
+work.serve(version("jaxrl"), ppo=ppo, dqn=dqn, iqn=iqn, iqn_unshared=unshared)

@@ -5,15 +5,16 @@
 # [tool.uv]
 # override-dependencies = ["jax==0.10.2", "jaxlib==0.10.2"]
 # ///
-"""Rejax's PPO, with its evaluation turned off."""
+"""Rejax's agents, with their evaluation turned off."""
 
+from functools import partial
 from importlib.metadata import version
 
 import rejax
 import work
 
 
-def prepare(num_envs, steps):
+def ppo(num_envs, steps):
     algorithm = rejax.PPO.create(
         env=work.ENV,
         num_envs=num_envs,
@@ -24,11 +25,37 @@ def prepare(num_envs, steps):
         learning_rate=work.LEARNING_RATE,
         max_grad_norm=work.MAX_GRAD_NORM,
         ent_coef=work.ENTROPY_COEF,
-        total_timesteps=steps,
-        eval_freq=steps,
-        skip_initial_evaluation=True,
+        **length(steps),
     )
+    return prepare(algorithm)
+
+
+def off_policy(cls, num_envs, steps, **settings):
+    algorithm = cls.create(
+        env=work.ENV,
+        num_envs=num_envs,
+        num_epochs=1,
+        batch_size=work.BATCH,
+        buffer_size=work.REPLAY,
+        fill_buffer=work.WARMUP,
+        target_update_freq=work.TARGET_PERIOD,
+        agent_kwargs={"hidden_layer_sizes": work.HIDDEN, "activation": "relu"},
+        **length(steps) | settings,
+    )
+    return prepare(algorithm)
+
+
+def length(steps):
+    return {"total_timesteps": steps, "eval_freq": steps, "skip_initial_evaluation": True}
+
+
+def prepare(algorithm):
     return work.compile_jax(algorithm.replace(eval_callback=lambda *_: ()).train)
 
 
-work.serve(f"{version('rejax')} on jax {version('jax')}", prepare)
+dqn = partial(off_policy, rejax.DQN, ddqn=False)
+iqn = partial(
+    off_policy, rejax.IQN, num_tau_samples=work.QUANTILES, num_tau_prime_samples=work.QUANTILES
+)
+name = f"{version('rejax')} on jax {version('jax')}"
+work.serve(name, ppo=ppo, dqn=dqn, iqn=iqn, iqn_unshared=iqn)

@@ -10,10 +10,14 @@ HIDDEN = (64, 64)  # With tanh, and separate for the actor and the critic.
 ROLLOUT, EPOCHS, MINIBATCHES = 128, 4, 4
 LEARNING_RATE, MAX_GRAD_NORM, ENTROPY_COEF = 1e-3, 0.5, 0.01
 
+# DQN and IQN use relu, make one update in an iteration, and copy their target networks.
+BATCH, REPLAY, WARMUP, TARGET_PERIOD = 32, 100_000, 32, 200
+QUANTILES, ACTION_QUANTILES, HEAD, COSINES = 64, 32, 64, 64  # Rejax fixes the last three.
 
-def serve(version, prepare):
-    """Times `run = prepare(num_envs, steps)`, and then `run()` once for each line of input."""
-    num_envs, steps = map(int, sys.argv[1:])
+
+def serve(version, **agents):
+    """Times `run = agents[name](num_envs, steps)`, and then `run()` for each line of input."""
+    prepare, (num_envs, steps) = agents[sys.argv[1].replace("-", "_")], map(int, sys.argv[2:])
     answers, sys.stdout = sys.stdout, sys.stderr
 
     def timed(function, *arguments):

@@ -11,7 +11,7 @@ from jaxrl_envs import UsageError
 
 
 def initial_policy(program: Program) -> Policy | None:
-    """The policy of the run or checkpoint that `init_from` names, for each of the program's seeds."""
+    """The policy of the run or checkpoint that `init_from` names, for each seed."""
     config = program.config
     if config.init_from is None:
         return None

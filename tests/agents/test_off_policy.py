@@ -40,7 +40,8 @@ def test_values_bootstrap_through_a_time_limit_but_not_a_termination(terminate, 
             state, seen, *rest = super().step(*arguments)
             return state, seen * terminate, *rest
 
-    _, metrics = train(dqn(Blind(terminate=terminate), gamma=0.5, n_step=n_step, num_updates=4), 8000)
+    agent = dqn(Blind(terminate=terminate), gamma=0.5, n_step=n_step, num_updates=4)
+    _, metrics = train(agent, 8000)
     np.testing.assert_allclose(metrics["q_value"][-20:].mean(), value, atol=0.03)
 
 

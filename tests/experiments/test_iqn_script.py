@@ -41,8 +41,8 @@ def test_the_defaults_are_the_references():
 )
 def test_every_flag_reaches_its_setting(spelled):
     found = config(
-        f"{spelled} -env CartPole-v1 -frames 5e4 -eval_every 5000 -eval_runs 3 -seed 0 -N 4 -lr 1e-4 "
-        "-munchausen 1 -layer_size 32 -n_step 3 -eps_frames 75000 -min_eps 0.025"
+        f"{spelled} -env CartPole-v1 -frames 5e4 -eval_every 5000 -eval_runs 3 -seed 0 -N 4 "
+        "-lr 1e-4 -munchausen 1 -layer_size 32 -n_step 3 -eps_frames 75000 -min_eps 0.025"
     )
     has(found, batch_size=128, num_envs=8, num_updates=1, replay_size=1000, gamma=0.9, seed=0)
     has(found, target_rate=5e-3, total_steps=50_000, eval_every=5000, eval_episodes=3, n_step=3)
