@@ -28,7 +28,7 @@ def full_run(name, size, prioritized):
     """A function that times a turn of the throughput benchmark's work, on a full replay."""
     factory, config, steps = AGENTS[name]
     settings = {"num_envs": 1, "num_updates": 1, "batch_size": work.BATCH, "double": False}
-    settings |= {"replay_size": size, "prioritized": prioritized}
+    settings |= {"replay_size": size, "prioritized": prioritized, "normalize_observations": False}
     settings |= QUANTILES if name == "iqn" else {}
     env = jaxrl.make_env(work.ENV)
     filler = factory(env, config(**settings, warmup_steps=2 * size, num_steps=1000))
@@ -65,6 +65,7 @@ def atari_memory():
         replay_size=SIZES[1],
         frame_stack=4,
         prioritized=True,
+        normalize_observations=False,
         hidden_sizes=(),
         head_size=512,
         batch_size=32,

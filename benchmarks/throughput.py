@@ -24,15 +24,16 @@ PEERS = ("rejax", "sb3")
 class Work(NamedTuple):
     envs: list[int]
     steps: int
-    """In one timed turn. Stable-Baselines3 takes a sixteenth as many."""
-    peers: tuple[str, ...]
+    """In one timed turn."""
+    peers: dict[str, int]
+    """Each with a number that divides `steps`, so that its turns are about as long as ours."""
 
 
 AGENTS = {
-    "ppo": Work([4, 64], 2**17, PEERS),
-    "dqn": Work([1], 2**15, PEERS),
-    "iqn": Work([1], 2**10, ("rejax",)),
-    "iqn-unshared": Work([1], 2**10, ("rejax",)),
+    "ppo": Work([4, 64], 2**17, {"rejax": 1, "sb3": 16}),
+    "dqn": Work([1], 2**14, {"rejax": 16, "sb3": 16}),
+    "iqn": Work([1], 2**10, {"rejax": 2}),
+    "iqn-unshared": Work([1], 2**9, {"rejax": 1}),
 }
 
 
@@ -63,7 +64,7 @@ def compare(libraries, agent, num_envs, options):
     for _ in range(options.launches):
         workers = []
         for library in libraries:
-            steps = (options.steps or AGENTS[agent].steps) // (16 if library == "sb3" else 1)
+            steps = (options.steps or AGENTS[agent].steps) // AGENTS[agent].peers.get(library, 1)
             workers.append(Worker(library, agent, num_envs, max(steps // batch, 1) * batch))
             workers[-1].rate()
         for _ in range(options.turns):

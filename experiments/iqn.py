@@ -68,6 +68,7 @@ def translate(flags: dict[str, Any]) -> config.RunConfig:
         "num_quantiles": flags["N"],
         "num_target_quantiles": flags["N"],
         "num_action_quantiles": flags["N"],
+        "normalize_observations": False,
         "anneal_learning_rate": False,
         "adam_epsilon": 1e-8,
         "max_grad_norm": 1,

@@ -31,6 +31,7 @@ OFF_POLICY = {
     "warmup_steps": work.WARMUP,
     "target_period": work.TARGET_PERIOD,
     "double": False,
+    "normalize_observations": False,
 }
 
 

@@ -39,7 +39,7 @@ def off_policy(cls, num_envs, steps, **settings):
         buffer_size=work.REPLAY,
         fill_buffer=work.WARMUP,
         target_update_freq=work.TARGET_PERIOD,
-        agent_kwargs={"hidden_layer_sizes": work.HIDDEN, "activation": "relu"},
+        agent_kwargs={"activation": "relu"},  # The layers are 64-64: in its DQN, always.
         **length(steps) | settings,
     )
     return prepare(algorithm)

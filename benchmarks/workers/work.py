@@ -11,7 +11,7 @@ ROLLOUT, EPOCHS, MINIBATCHES = 128, 4, 4
 LEARNING_RATE, MAX_GRAD_NORM, ENTROPY_COEF = 1e-3, 0.5, 0.01
 
 # DQN and IQN use relu, make one update in an iteration, and copy their target networks.
-BATCH, REPLAY, WARMUP, TARGET_PERIOD = 32, 100_000, 32, 200
+BATCH, REPLAY, WARMUP, TARGET_PERIOD = 32, 100_000, 0, 200
 QUANTILES, ACTION_QUANTILES, HEAD, COSINES = 64, 32, 64, 64  # Rejax fixes the last three.
 
 

@@ -33,7 +33,7 @@ class OffPolicyConfig(AgentConfig):
     dueling: bool = setting(False, "learn a state value and advantages over it")
     noisy: bool = setting(False, "explore by learned noise in the head, not by epsilon")
     initial_noise: float = setting(0.1, "of noisy weights, times the root of the fan-in", above=0)
-    normalize_observations: bool = setting(False, "by their running mean and variance")
+    normalize_observations: bool = setting(True, "by their running mean and variance")
 
     replay_size: int = setting(100_000, "transitions kept", low=1, high=10**18)
     warmup_steps: int = setting(1_000, "steps in the replay before learning starts", low=0)

@@ -2,5 +2,7 @@
 agent: dqn
 env: CartPole-v1
 total_steps: 200_000
-n_step: 3
+replay_size: 200_000
+n_step: 5
+huber_threshold: 10
 dueling: true

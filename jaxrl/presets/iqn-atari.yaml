@@ -9,7 +9,6 @@ save_replay: false
 
 shrink_images: 2
 frame_stack: 4
-normalize_observations: true
 clip_rewards: true
 conv_channels: [16, 32]
 conv_sizes: [6, 3]

@@ -2,5 +2,7 @@
 agent: iqn
 env: CartPole-v1
 total_steps: 150_000
-n_step: 3
+num_updates: 2
+n_step: 5
+dueling: true
 num_action_quantiles: 8

@@ -12,6 +12,7 @@ from worlds import Arms, Chain, Counter, Recall
 
 KEY = jax.random.key(0)
 SMALL = {"hidden_sizes": (16,), "head_size": 16, "replay_size": 50_000, "warmup_steps": 256}
+SMALL |= {"normalize_observations": False}
 EXACT = SMALL | {"huber_threshold": 0.01, "num_envs": 32, "num_updates": 1, "learning_rate": 3e-3}
 SWITCHES = {"prioritized": True, "noisy": True, "n_step": 3, "munchausen": True, "dueling": True}
 

@@ -13,9 +13,9 @@ from worlds import Arms, Bandit, Counter, Doors, Drift, Fragile, Spot, Torso
 
 KEY = jax.random.key(0)
 SMALL = {"hidden_sizes": (16,), "replay_size": 1024, "warmup_steps": 64, "num_updates": 1}
-QUICK = SMALL | {"learning_rate": 1e-2, "target_rate": 0.2}
+QUICK = SMALL | {"learning_rate": 1e-2, "target_rate": 0.2, "normalize_observations": False}
 EVERYTHING = SMALL | {"prioritized": True, "n_step": 2, "dueling": True, "munchausen": True}
-EVERYTHING |= {"normalize_observations": True, "head_size": 8, "num_action_quantiles": 4}
+EVERYTHING |= {"head_size": 8, "num_action_quantiles": 4}
 
 
 def dqn(env, network=None, **settings):
