@@ -1,25 +1,25 @@
-# Munchausen IQN for MinAtar (Breakout unless --env is given)
+# Double, dueling IQN with priorities, for MinAtar (Breakout unless --env is given)
 agent: iqn
 env: Breakout-MinAtar
-total_steps: 3_000_000
+total_steps: 2_500_000
 eval_episodes: 32
 
 normalize_observations: false
+conv_channels: [32]
+conv_sizes: [3]
+conv_strides: [1]
 hidden_sizes: [128]
-head_size: 64
 dueling: true
-munchausen: true
+double: true
 num_action_quantiles: 4
 
 num_envs: 32
 num_updates: 1
-batch_size: 64
 replay_size: 200_000
 warmup_steps: 10_000
-n_step: 3
+n_step: 5
 prioritized: true
-epsilon_steps: 200_000
+epsilon_steps: 100_000
 epsilon_end: 0.05
-learning_rate: 1e-3
 adam_epsilon: 1e-4
-target_rate: 0.01
+target_rate: 0.02
