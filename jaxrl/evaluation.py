@@ -39,7 +39,7 @@ _Carry = tuple[Actors, Episodes]
 def evaluate(
     policy: Policy, env: Env, key: Array, episodes: int = 100, *, max_steps: int = MAX_STEPS
 ) -> Float[Array, " episodes"]:
-    """The returns of `episodes` fresh episodes, played greedily.
+    """The returns of `episodes` fresh episodes, played greedily (but for `eval_epsilon`).
 
     `env` is any environment with the spaces that the policy was trained on; the policy brings
     its own preprocessing. An episode that outlasts `max_steps` scores what it has by then.

@@ -1,4 +1,4 @@
-"""Refusing arrays that cannot fit, before the system kills the process for them."""
+"""Refusing a replay that cannot fit, before the system kills the process for it."""
 
 import contextlib
 from pathlib import Path
@@ -17,21 +17,25 @@ def size_of(tree: PyTree) -> int:
     return sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(tree))
 
 
-def capacity(devices: int = 1) -> int:
-    """The bytes that so many devices can hold together. CPU devices share the machine's."""
-    if limit := (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit"):
-        return devices * limit
+def on_host() -> int:
+    """The bytes of main memory."""
     limit = psutil.virtual_memory().total
     with contextlib.suppress(OSError, ValueError):  # It is absent or "max" where there is none.
         limit = min(limit, int(_CONTAINER_LIMIT.read_text()))
     return limit
 
 
-def check_replay_fits(needed: int, devices: int, what: str = "the replay") -> None:
-    if needed > (available := capacity(devices)):
+def on_devices(count: int) -> int:
+    """The bytes that so many devices can hold together. CPU devices share main memory."""
+    limit = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit")
+    return count * limit if limit else on_host()
+
+
+def check_fits(what: str, needed: int, available: int, advice: str = "lower replay_size") -> None:
+    if needed > available:
         raise UsageError(
-            f"{what} needs {_show(needed)}, but there are only {_show(available)} of "
-            f"{jax.default_backend()} memory; lower replay_size"
+            f"{what} needs {_show(needed)}, but there are only {_show(available)} of memory; "
+            f"{advice}"
         )
 
 

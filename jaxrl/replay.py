@@ -7,7 +7,7 @@ stacks and n-step returns are put together when they are drawn.
 import dataclasses
 import enum
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -203,7 +203,7 @@ def _leading(flags: Bool[Array, "B L"]) -> Int[Array, " B"]:
     return jnp.where(flags, length, jnp.arange(length)).min(1, initial=length)
 
 
-def _join(space: spaces.ArraySpace, frames: Array) -> Array:
+def _join(space: Any, frames: Array) -> Array:
     """Flat frames [B, stack, F] to observations of `space`."""
     count, stack, _ = frames.shape
     if stack > 1:

@@ -61,8 +61,12 @@ def _bare_names(wanted: str) -> dict[str, str]:
     """The suite of each bare name. Atari's are left out if they cannot matter to `wanted`."""
     suites = {n: suite for suite in reversed(_BARE_NAME_SUITES) for n in adapter(suite).names()}
     # Importing ale_py gives Gymnasium raw games under the same names.
-    if "ale_py" in sys.modules or wanted.casefold() not in map(str.casefold, suites):
-        suites |= dict.fromkeys(adapter("atari").versioned_ids(), "atari")
+    raw = {
+        n for n, spec in gymnasium.registry.items() if str(spec.entry_point).startswith("ale_py")
+    }
+    suites = {name: suite for name, suite in suites.items() if name not in raw}
+    if wanted.casefold() not in map(str.casefold, suites):
+        suites = dict.fromkeys(adapter("atari").versioned_ids(), "atari") | suites
     return suites
 
 

@@ -6,7 +6,7 @@ the same filter on the raw observations that it is given.
 
 import itertools
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 import jax.numpy as jnp
 import numpy as np
@@ -74,15 +74,34 @@ def keep_observations(space: Space, indices: Sequence[int]) -> Filter:
     return Filter.stateless(smaller, lambda x: x[:, kept])
 
 
-def newest_frame(space: Box) -> Filter:
+def newest_frame(space: Any) -> Filter:
     """From a stack of grey frames (count, height, width) to the last, as (height, width, 1)."""
     low, high = space.low[-1, ..., None], space.high[-1, ..., None]
     return Filter.stateless(Box(low, high, dtype=low.dtype.type), lambda x: x[:, -1, ..., None])
 
 
+def channels_last(space: Space) -> Filter:
+    """Moves the first axis of an image like (3, 96, 96) to the end. Passes all else through."""
+    if not _has_channels_first(space):
+        return Filter.stateless(space)
+    low, high = np.moveaxis(space.low, 0, -1), np.moveaxis(space.high, 0, -1)
+    return Filter.stateless(Box(low, high, dtype=low.dtype.type), lambda x: jnp.moveaxis(x, 1, -1))
+
+
+def _has_channels_first(space: Space) -> TypeGuard[Box]:
+    if not isinstance(space, Box) or len(space.shape) != 3:
+        return False
+    return space.shape[0] <= 16 and min(space.shape[1:]) >= 32
+
+
 def shrink_images(space: Space, factor: int) -> Filter:
     """Averages each square of `factor` x `factor` pixels of a (height, width, channels) image."""
-    if not isinstance(space, Box) or len(space.shape) != 3 or any(np.mod(space.shape[:2], factor)):
+    if (
+        not isinstance(space, Box)
+        or len(space.shape) != 3
+        or _has_channels_first(space)
+        or any(np.mod(space.shape[:2], factor))
+    ):
         raise UsageError(
             f"shrink_images {factor} needs an image (height, width, channels) whose sides it "
             f"divides, not {spaces.describe(space)}"
@@ -91,7 +110,7 @@ def shrink_images(space: Space, factor: int) -> Filter:
     def shrink(x: Any) -> Any:
         corners = itertools.product(range(factor), repeat=2)
         parts = [x[..., i::factor, j::factor, :].astype(np.float32) for i, j in corners]
-        mean = sum(parts[1:], parts[0]) / len(parts)
+        mean: Any = sum(parts) / len(parts)
         return (mean if np.issubdtype(x.dtype, np.floating) else mean.round()).astype(x.dtype)
 
     low, high = shrink(space.low), shrink(space.high)

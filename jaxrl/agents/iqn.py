@@ -42,8 +42,8 @@ def iqn(
     ) -> Fit:
         draws = 1 if config.share_quantiles else len(batch.action)
         uniforms = draw(jax.random.uniform, keys[0], (draws, n + m + k))
-        taus, next_taus = stratify(uniforms[:, :n], n), stratify(uniforms[:, n:-k], m)
-        levels = model.levels(uniforms[:, -k:])
+        taus, next_taus, levels = map(stratify, jnp.split(uniforms, [n, n + m], axis=1))
+        levels = model.risk.distort(levels)
         targets = bootstrap(model, online, target, batch, next_taus, levels, keys[1:3])
         returns = model.returns(online, batch.observation, taus, keys[3])
         quantiles = jax.vmap(take_action)(returns, batch.action)

@@ -28,7 +28,8 @@ from jaxrl.replay import Replay, Ring, Transitions
 from jaxrl.risk import Risk
 from jaxrl_envs import Env, UsageError, spaces, wrappers
 
-LOSS_KEYS = 4
+_LOSS_KEYS = 4
+"""One for each pass of a network, and one for the quantile levels."""
 
 
 class Fit(NamedTuple):
@@ -66,19 +67,12 @@ def off_policy(
 ) -> Agent:
     """An agent that minimises `loss` over replay. The keywords make its network distributional."""
     check_parts(env, network, axis_name)
-    if not isinstance(env.action_space, spaces.Discrete):
-        continuous = isinstance(env.action_space, spaces.Box)
-        raise UsageError(
-            f"{'iqn' if num_levels else 'dqn'} compares the values of Discrete actions, but this "
-            f"environment's are {'continuous: ' * continuous}{spaces.describe(env.action_space)}; "
-            "use ppo"
-        )
+    actions = _discrete(env.action_space, "iqn" if num_levels else "dqn")
     if env.stacked_frames and config.frame_stack == 1:
         config = dataclasses.replace(config, frame_stack=env.stacked_frames)
-    preprocess = wrappers.Filter.stateless(env.observation_space)
-    if env.stacked_frames:  # Replay holds each frame once, so the stack is made again here.
-        preprocess = preprocess.then(wrappers.newest_frame)
-    preprocess = preprocess.then(config.preprocessing)
+    # Replay holds each frame once, so a stack that the environment made is made again here.
+    to_frames = wrappers.newest_frame if env.stacked_frames else wrappers.channels_last
+    preprocess = to_frames(env.observation_space).then(config.preprocessing)
     space, envs = preprocess.space, preprocess.wrap(env.vectorize())
 
     convolutions = zip(config.conv_channels, config.conv_sizes, config.conv_strides, strict=True)
@@ -91,7 +85,7 @@ def off_policy(
         config.noisy,
         num_cosines,
     )
-    first_action = int(env.action_space.start)
+    first_action = int(actions.start)
     model = QModel(q_network, space, first_action, num_levels, risk, config.eval_epsilon)
     size = -(-config.replay_size // config.num_envs)
     as_bytes = env.byte_observations and config.shrink_images == 1
@@ -118,8 +112,8 @@ def off_policy(
 
     def init(key: Array, total_steps: int) -> State:
         clock = Clock.start(num_iterations(total_steps, config.steps_per_iteration))
-        row = ring.bytes_per_row + 4 * config.prioritized
-        memory.check_replay_fits(config.num_envs * ring.rows * row, parallel.size(axis_name))
+        needed = config.num_envs * ring.rows * (ring.bytes_per_row + 4 * config.prioritized)
+        memory.check_fits("the replay", needed, memory.on_devices(parallel.size(axis_name)))
         if ring.rows > 2**30:
             raise UsageError(f"replay_size must be under {2**30} for each environment")
         return start(key, clock)
@@ -153,10 +147,8 @@ def off_policy(
     def collect(state: State, data: PyTree, keys: Keys) -> tuple[QWeights, Actors, Replay, Metrics]:
         """Plays `num_steps` in each environment, writing them to replay as they come."""
         steps = numbers(config.num_envs, config.num_steps, axis_name)
-        shape = config.num_steps, config.num_envs, 2
-        uniforms = parallel.part(
-            draw(jax.random.uniform, keys.key(Use.ACTION), shape), 1, axis_name
-        )
+        uniforms = draw(jax.random.uniform, keys.key(Use.ACTION), (len(steps), config.num_envs, 2))
+        uniforms = parallel.part(uniforms, 1, axis_name)
         chances = uniforms, keys.key(Use.NOISE, steps[:, 0]), draw_luck(envs, keys, steps, data)
         epsilon = exploration(state.clock)
 
@@ -198,12 +190,11 @@ def off_policy(
             else:
                 sample = ring.sample(replay, keys.key(Use.REPLAY, number), count)
             batch = ring.gather(replay, sample.env, sample.row, config.gamma)
-            loss_keys = keys.key(Use.LOSS, LOSS_KEYS * number + jnp.arange(LOSS_KEYS))
+            loss_keys = keys.key(Use.LOSS, _LOSS_KEYS * number + jnp.arange(_LOSS_KEYS))
 
             def objective(params: PyTree) -> tuple[Array, Fit]:
-                online, target = (
-                    learner.weights._replace(params=p) for p in (params, learner.target)
-                )
+                online = learner.weights._replace(params=params)
+                target = learner.weights._replace(params=learner.target)
                 fit = loss(model, online, target, batch, loss_keys)
                 return (sample.weight * fit.loss).mean(), fit
 
@@ -213,21 +204,23 @@ def off_policy(
                 priorities = priorities.update(
                     sample, fit.td_error, config.priority_alpha, axis_name
                 )
-            sums = optax.tree.add(sums, (fit, optax.tree.norm(ravel_pytree(grads)[0])))
-            return descend(learner, grads, rate), priorities, sums
+            real = (sample.weight > 0).astype(jnp.float32)
+            terms = optax.tree.scale(real, fit), real, optax.tree.norm(ravel_pytree(grads)[0])
+            return descend(learner, grads, rate), priorities, optax.tree.add(sums, terms)
 
         # A loop of no turns, unlike a `cond`, lets the priorities be updated in place.
         turns = jnp.where(replay.steps[0] >= warmup, config.num_updates, 0)
-        sums = Fit(*jnp.zeros((3, count))), jnp.zeros(())
-        learner, priorities, (fit, grad_norm) = jax.lax.fori_loop(
+        sums = Fit(*jnp.zeros((3, count))), jnp.zeros(count), jnp.zeros(())
+        learner, priorities, (fit, real, grad_norm) = jax.lax.fori_loop(
             0, turns, update, (learner, replay.priorities, sums)
         )
-        metrics = parallel.mean(jax.tree.map(jnp.mean, fit._asdict()), axis_name)
-        metrics = optax.tree.scale(1 / config.num_updates, metrics | {"grad_norm": grad_norm})
+        fit, real = parallel.total(jax.tree.map(jnp.sum, (fit, real)), axis_name)
+        metrics = {name: x / jnp.maximum(real, 1) for name, x in fit._asdict().items()}
+        metrics["grad_norm"] = grad_norm / config.num_updates
         metrics["learning_rate"] = jnp.asarray(rate, jnp.float32)
         return learner, replay._replace(priorities=priorities), metrics
 
-    def descend(learner: Learner, grads: PyTree, rate: Array) -> Learner:
+    def descend(learner: Learner, grads: PyTree, rate: Array | float) -> Learner:
         """A step of the optimiser, which the target network follows."""
         direction, opt_state = optimizer.update(grads, learner.optimizer)
         params = optax.tree.add_scale(learner.weights.params, -rate, direction)
@@ -255,3 +248,13 @@ def off_policy(
 
     trained = behavior(risk)
     return Agent(init, step, policy, with_policy, config.steps_per_iteration)
+
+
+def _discrete(space: spaces.Space, agent: str) -> spaces.Discrete:
+    if isinstance(space, spaces.Discrete):
+        return space
+    kind = "continuous: " if isinstance(space, spaces.Box) else ""
+    raise UsageError(
+        f"{agent} compares the values of Discrete actions, but this environment's are "
+        f"{kind}{spaces.describe(space)}; use ppo"
+    )

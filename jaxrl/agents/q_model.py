@@ -10,8 +10,7 @@ from jaxtyping import Array, Bool, Float, Int, Key, PyTree
 
 from jaxrl import observations
 from jaxrl.networks.initialization import initialize
-from jaxrl.networks.layers import scale_noise
-from jaxrl.networks.q_network import QNetwork
+from jaxrl.networks.q_network import QNetwork, scale_noise
 from jaxrl.randomness import draw
 from jaxrl.risk import Risk
 from jaxrl_envs import spaces
@@ -39,7 +38,7 @@ class QModel:
         moments = observations.initial_moments(self.observation_space, normalize)
         blank = spaces.zeros(self.observation_space, 1)
         inputs = observations.encode(self.observation_space, moments, blank)
-        params = initialize(self.network, key, inputs, None, self.levels(jnp.zeros((1, 1))))
+        params = initialize(self.network, key, inputs, None, self.levels())
         return QWeights(scale_noise(params, initial_noise), moments)
 
     def returns(
@@ -66,9 +65,11 @@ class QModel:
         mask = observations.action_mask(self.observation_space, observation)
         return None if mask is None else mask | ~mask.any(-1, keepdims=True)
 
-    def levels(self, uniforms: Float[Array, "#B #K"]) -> Float[Array, "#B K"] | None:
-        """The quantile levels that actions are judged by."""
-        return self.risk.distort(stratify(uniforms, self.num_levels)) if self.num_levels else None
+    def levels(self) -> Float[Array, "1 K"] | None:
+        """The quantile levels that acting judges by. Random ones would only add error."""
+        if not self.num_levels:
+            return None
+        return self.risk.distort(stratify(jnp.full((1, self.num_levels), 0.5)))
 
     def choose(
         self,
@@ -78,12 +79,9 @@ class QModel:
         uniforms: Float[Array, "B 2"],
         noise_key: Key[Array, ""] | None = None,
     ) -> Int[Array, " B"]:
-        """The index of the best action, or with probability `epsilon` of any legal one.
-
-        The levels are evenly spaced: random ones would only add error to the values.
-        """
-        (coin, pick), taus = uniforms.T, self.levels(jnp.full((1, 1), 0.5))
-        returns = self.returns(weights, observation, taus, noise_key, noise_each=True)
+        """The index of the best action, or with probability `epsilon` of any legal one."""
+        coin, pick = uniforms.T
+        returns = self.returns(weights, observation, self.levels(), noise_key, noise_each=True)
         legal = self.legal(observation)
         if legal is None:
             random = (pick * self.network.num_actions).astype(jnp.int32)
@@ -113,6 +111,7 @@ class QModel:
         return returns if legal is None else jnp.where(legal[:, None], returns, jnp.nan)
 
 
-def stratify(uniforms: Float[Array, "... #K"], count: int) -> Float[Array, "... K"]:
-    """One level from each of `count` equal parts of [0, 1]: means over them vary far less."""
+def stratify(uniforms: Float[Array, "... K"]) -> Float[Array, "... K"]:
+    """One level from each of K equal parts of [0, 1]: means over them vary far less."""
+    count = uniforms.shape[-1]
     return (jnp.arange(count) + uniforms) / count

@@ -3,8 +3,7 @@
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-from jax.typing import ArrayLike
-from jaxtyping import Array, Float, PyTree
+from jaxtyping import Array, Float
 
 from jaxrl.networks.initialization import orthogonal_param
 
@@ -60,14 +59,6 @@ class NoisyDense(nn.Module):
         if len(noise) == 1:
             return product(x, kernel + kernel_sigma * jnp.outer(u, v)) + bias + bias_sigma * v
         return product(x, kernel) + bias + (product(x * u, kernel_sigma) + bias_sigma) * v
-
-
-def scale_noise(params: PyTree[Array], scale: ArrayLike) -> PyTree[Array]:
-    """Scales the sigmas of a network's own `NoisyDense` layers, which start at 1 / sqrt(fan-in)."""
-    return jax.tree.map_with_path(
-        lambda path, x: scale * x if len(path) == 2 and path[1].key.endswith("_sigma") else x,
-        params,
-    )
 
 
 def matmul(x: Float[Array, "B I"], kernel: Float[Array, "I O"]) -> Float[Array, "B O"]:

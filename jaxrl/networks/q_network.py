@@ -1,9 +1,11 @@
 """Action values, or quantiles of each action's return."""
 
+from typing import Any
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-import numpy as np
+from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, Key, PyTree
 
 from jaxrl.networks.layers import Dense, NoisyDense
@@ -42,29 +44,36 @@ class QNetwork(nn.Module):
         if taus is not None:
             x = x * self._embed(taus, x.shape[-1])
 
-        widths = [x.shape[-1], *[self.head_size][: self.head_size], self.num_actions + self.dueling]
-        noises = [None] * (len(widths) - 1)
-        if self.noisy and noise_key is not None:
-            ends = np.cumsum(np.add(widths[:-1], widths[1:]))
-            noise = draw(jax.random.normal, noise_key, (size if noise_each else 1, int(ends[-1])))
-            noises = jnp.split(noise, ends[:-1], axis=1)
-
-        def layer(x: Array, noise: Array | None, features: int, gain: float, name: str) -> Array:
-            if self.noisy:
-                return NoisyDense(features, gain, name=name)(x, noise)
-            y = Dense(features, gain, name=name)(x.reshape(-1, x.shape[-1]))
-            return y.reshape(size, -1, features)
-
+        outputs = self.num_actions + self.dueling
+        noise = None, None
+        if self.noisy and noise_key is not None:  # One draw serves both layers.
+            hidden = x.shape[-1] + self.head_size if self.head_size else 0
+            shape = size if noise_each else 1, hidden + (self.head_size or x.shape[-1]) + outputs
+            noise = jnp.split(draw(jax.random.normal, noise_key, shape), [hidden], axis=1)
         if self.head_size:
-            x = nn.relu(layer(x, noises[0], self.head_size, 2**0.5, "hidden"))
-        x = layer(x, noises[-1], widths[-1], 0.1, "output")
+            x = nn.relu(self._affine(x, noise[0], self.head_size, 2**0.5, "hidden"))
+        x = self._affine(x, noise[1], outputs, 0.1, "output")
         return duel(x[..., -1:], x[..., :-1], legal) if self.dueling else x
+
+    def _affine(self, x: Array, noise: Array | None, width: int, gain: float, name: str) -> Array:
+        if self.noisy:
+            return NoisyDense(width, gain, name=name)(x, noise)
+        return Dense(width, gain, name=name)(x.reshape(-1, x.shape[-1])).reshape(len(x), -1, width)
 
     def _embed(self, taus: Float[Array, "#B K"], width: int) -> Float[Array, "#B K F"]:
         """It starts near 1, so that the levels do not begin by scrambling the features."""
         gain = 0.25 * max(width / self.num_cosines, 1) ** 0.5
         layer = Dense(width, gain, initial_bias=1.0, name="embedding")
         return nn.relu(layer(cosines(taus.ravel(), self.num_cosines))).reshape(*taus.shape, width)
+
+
+def scale_noise(params: PyTree[Array], scale: ArrayLike) -> PyTree[Array]:
+    """Scales the sigmas of a `QNetwork`'s noisy layers, which start at 1 / sqrt(fan-in)."""
+
+    def scaled(path: tuple[Any, ...], x: Array) -> Array:
+        return scale * x if path[0].key != "torso" and path[-1].key.endswith("_sigma") else x
+
+    return jax.tree.map_with_path(scaled, params)
 
 
 def cosines(taus: Float[Array, " B"], count: int) -> Float[Array, "B count"]:
@@ -77,4 +86,4 @@ def duel(
 ) -> Float[Array, "B K A"]:
     """Shifts `advantages` so that their mean over legal actions is `value` (arXiv:1511.06581)."""
     where = None if legal is None else legal[:, None]
-    return value + advantages - advantages.mean(-1, keepdims=True, where=where)
+    return value + advantages - jnp.mean(advantages, -1, keepdims=True, where=where)

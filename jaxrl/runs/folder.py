@@ -27,6 +27,7 @@ T = TypeVar("T")
 FORMAT_VERSION = 1
 
 _LIBRARIES = ("jaxrl", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "gymnax", "gymnasium")
+_LIBRARIES += ("ale-py", "envpool", "brax", "mujoco")
 
 
 def dated(label: str) -> str:
@@ -117,8 +118,7 @@ class RunFolder:
         record = {
             "format_version": FORMAT_VERSION,
             "spaces": describe_spaces(env),
-            "versions": {"python": platform.python_version()}
-            | {name: importlib.metadata.version(name) for name in _LIBRARIES},
+            "versions": {"python": platform.python_version()} | _versions(),
             "hardware": {
                 "backend": jax.default_backend(),
                 "devices": [device.device_kind for device in jax.devices()],
@@ -135,3 +135,12 @@ class RunFolder:
 
     def write_config(self, config: RunConfig) -> None:
         write_atomically(self.config, yaml_io.dump(vars(config)))
+
+
+def _versions() -> dict[str, str]:
+    """Of those libraries that are installed."""
+    versions = {}
+    for name in _LIBRARIES:
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+            versions[name] = importlib.metadata.version(name)
+    return versions

@@ -1,6 +1,7 @@
 """Starting, resuming and extending a run."""
 
 import dataclasses
+import logging
 import shlex
 from typing import Any
 
@@ -18,6 +19,8 @@ from jaxrl.runs.progress import say
 from jaxrl.runs.signals import StopRequest
 from jaxrl.runs.warm_start import initial_policy
 from jaxrl_envs import UsageError
+
+_log = logging.getLogger(__name__)
 
 _MAY_CHANGE = (
     "total_steps",
@@ -108,6 +111,8 @@ def _train(
     verb = "training" if checkpoint is None else f"resuming from step {loop.step:,}:"
     seeds = f", {config.seeds} seeds" if config.seeds > 1 else ""
     say(f"{verb} {config.agent} on {config.env}{seeds} in {folder.path}")
+    if state.replay is not None:
+        _check_warms_up(vars(config), state, program.last_step - loop.step)
     try:
         loop.run(stop)
     except UsageError:
@@ -117,6 +122,12 @@ def _train(
     if stop.signal is not None and loop.iteration < program.horizon:
         raise Stopped(f"stopped and saved at step {loop.step}; {stop.advice}", stop.signal)
     say(f"finished {loop.step:,} steps; to score it: jaxrl eval {shlex.quote(str(folder.path))}")
+
+
+def _check_warms_up(settings: dict[str, Any], state: State, steps_left: int) -> None:
+    stored = int(state.replay.steps.min()) * settings["num_envs"]
+    if stored + steps_left < (warmup := settings["warmup_steps"]):
+        _log.warning("the run ends within its %d warmup_steps, so it will learn nothing", warmup)
 
 
 def _new_state(program: Program, policy: Policy | None) -> State:

@@ -1,7 +1,9 @@
 """Opening a run: its config, policy, state and metrics."""
 
 import dataclasses
+import functools
 import os
+from collections.abc import Callable
 
 import jax
 import numpy as np
@@ -25,8 +27,6 @@ class Run:
     config: RunConfig
     """Every field of `config.yaml`. It is also a valid config for the agent."""
     policy: Policy
-    state: State | None
-    """None at the best checkpoint, which holds only the policy."""
     metrics: list[Row]
     """The rows of `metrics.jsonl`."""
     steps: int
@@ -34,6 +34,12 @@ class Run:
     env: Env
     agent: Agent
     """For one device. Its `step` continues `state`, if the environment is on the device."""
+    _make_state: Callable[[], State | None]
+
+    @functools.cached_property
+    def state(self) -> State | None:
+        """None at the best checkpoint, which holds only the policy."""
+        return self._make_state()
 
     def __repr__(self) -> str:
         return f"Run({self.config.agent} on {self.config.env}, {self.steps:,} steps)"
@@ -60,16 +66,21 @@ def open_run(
     env = make_env(config.env, **config.env_args)
     folder.check_spaces(env)
     agent = make_agent(config, env)
-    with_state = "state" in checkpoint.parts
+
+    def template(agent: Agent) -> State:
+        one = jax.eval_shape(lambda: agent.init(jax.random.key(0), 1))
+        seeds = (config.seeds,) if config.seeds > 1 else ()
+        return jax.tree.map(lambda x: x.update(shape=(*seeds, *x.shape)), one)
+
+    def make_state() -> State | None:
+        if "state" not in checkpoint.parts:
+            return None
+        return jax.device_put(restore_state(folder, checkpoint, template(agent)))
+
     # A policy opens even on a machine that has no room for its replay.
-    init = (agent if with_state else make_agent(config.for_acting(), env)).init  # pyright: ignore[reportAttributeAccessIssue]
-    template = jax.eval_shape(lambda: init(jax.random.key(0), 1))
-    if config.seeds > 1:
-        template = jax.tree.map(lambda x: x.update(shape=(config.seeds, *x.shape)), template)
-    policy = restore(folder, checkpoint, "policy", agent.policy(template))
-    state = restore_state(folder, checkpoint, template) if with_state else None
-    policy, state = jax.device_put((policy, state))
-    return Run(config, policy, state, [], checkpoint.step, env, agent)
+    actor = make_agent(config.for_acting(), env)  # pyright: ignore[reportAttributeAccessIssue]
+    policy = jax.device_put(restore(folder, checkpoint, "policy", agent.policy(template(actor))))
+    return Run(config, policy, [], checkpoint.step, env, agent, make_state)
 
 
 def _locate(path: str | os.PathLike[str], which: str) -> tuple[RunFolder, str]:

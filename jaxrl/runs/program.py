@@ -23,6 +23,9 @@ MAX_BAD_SPELL = 5
 """A run stops after this many bad iterations in a row. In a bad one, at least 1% of the steps
 blow up, and they outnumber the episodes that end well."""
 
+_COPIES = 3
+"""Of a replay, at most, while Orbax writes it or `lax.map` passes it from seed to seed."""
+
 _DEVICES, _SEEDS = "devices", "seeds"
 
 
@@ -80,8 +83,7 @@ class Program:
         self._layout = State(whole, split, split, whole, whole, whole)  # pyright: ignore
         self._init = self._spread(self._init_one, whole, self._layout)
         self.template: State = self._init.eval_shape(self.seeds, np.int32(0))
-        needed = memory.size_of(self.template.replay)
-        memory.check_replay_fits(needed, config.devices, f"the replay of {config.seeds} seeds")
+        _check_memory(config, self.env, memory.size_of(self.template.replay))
         step = self._spread(lambda state, _: self.agent.step(state)[1], self._layout, whole)
         self.metric_names = sorted(step.eval_shape(self.template, None))
         carry = (self._layout, whole)
@@ -187,6 +189,17 @@ class Program:
         return play_episodes(
             policy, self.env, key, self.config.eval_episodes, self.config.eval_max_steps
         )
+
+
+def _check_memory(config: RunConfig, env: Env, replay_bytes: int) -> None:
+    """The agent checks one replay. A run may have several, and copies of them."""
+    if config.seeds > 1:
+        needed = replay_bytes * (1 if side_by_side(env) else _COPIES)
+        what = f"the replay of {config.seeds} seeds"
+        memory.check_fits(what, needed, memory.on_devices(config.devices))
+    if config.save_replay:
+        advice = "lower replay_size, or leave it out of checkpoints with --no-save-replay"
+        memory.check_fits("saving the replay", _COPIES * replay_bytes, memory.on_host(), advice)
 
 
 def _mesh(config: RunConfig, env: Env) -> Mesh:

@@ -47,13 +47,13 @@ def test_quantiles_of_a_sum_of_normal_rewards(n_step):
     )
 
 
-@pytest.mark.parametrize(
-    "on",
-    [on for count in range(6) for on in itertools.combinations(SWITCHES, count)],
-    ids="+".join,
-)
-def test_every_combination_of_switches_learns(on):
-    """The sign that earns the last step's reward is only in the oldest frame of its stack."""
+@pytest.mark.parametrize("flags", ["00000", "11111", "00111", "01001", "10010", "11100"])
+def test_every_pair_of_switches_learns_in_every_setting(flags):
+    """The sign that earns the last step's reward is only in the oldest frame of its stack.
+
+    `benchmarks/iqn_switches.py` trains all 32 combinations.
+    """
+    on = itertools.compress(SWITCHES, map(int, flags))
     settings = SMALL | {name: SWITCHES[name] for name in on} | {"learning_rate": 1e-2}
     settings |= {"frame_stack": 4, "num_updates": 1, "num_action_quantiles": 4, "batch_size": 32}
     policy = trained(Recall(), 4000, **settings, target_rate=0.2, gamma=0.5, num_cosines=4)

@@ -150,7 +150,7 @@ def score(key, axis_name=None, **settings):
 def test_vmap_over_seeds_and_every_float_equals_separate_runs():
     defaults = {k: v for k, v in vars(jaxrl.IQNConfig()).items() if isinstance(v, float)}
     floats = {name: jnp.array([value, 0.5 * value]) for name, value in defaults.items()}
-    keys, run = jax.random.split(KEY), jax.jit(lambda key, x: score(key, noisy=True, **x))
+    keys, run = jax.random.split(KEY), jax.jit(lambda key, x: score(key, **x))
     together = jax.vmap(run)(keys, floats)
     for i in range(2):
         assert_same(member(together, i), run(keys[i], member(floats, i)), 1e-3)
@@ -188,6 +188,19 @@ def test_a_donated_replay_is_updated_in_place_and_nothing_compiles_twice(setting
 
     used = jax.jit(chunk, donate_argnums=0).lower(state).compile().memory_analysis()
     assert used.temp_size_in_bytes < min(memory.size_of(state.replay.kind), 4_000_000)
+
+
+def test_channels_that_come_first_are_moved_last():
+    class Planes(Counter):
+        observation_space = spaces.Box(0, 255, (3, 40, 36), np.uint8)
+
+        def reset(self, key, data):
+            return 0, jnp.broadcast_to(jnp.arange(3)[:, None, None], (3, 40, 36))
+
+    seen = dqn(Planes(), shrink_images=2, frame_stack=2).init(KEY, 1).actors.observation
+    np.testing.assert_array_equal(seen, np.broadcast_to([0, 1, 2, 0, 1, 2], (16, 20, 18, 6)))
+    with pytest.raises(jaxrl.UsageError, match=r"needs an image \(height, width, channels\)"):
+        jaxrl.ppo(Planes(), jaxrl.PPOConfig(shrink_images=2))
 
 
 def test_minatar_frames_are_kept_as_bytes():

@@ -1,9 +1,12 @@
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
+from gymnasium import spaces
 
 import jaxrl
 from jaxrl.config import AgentConfig
+from jaxrl_envs import wrappers
 from support import play
 from worlds import Counter, Doors, Drift
 
@@ -46,3 +49,13 @@ def test_unsuitable_observations_are_named():
         preprocessed(Counter(), keep_observations=[1])
     with pytest.raises(jaxrl.UsageError, match=r"frame_stack.*Dict"):
         preprocessed(Doors(), frame_stack=2)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+def test_shrinking_averages_squares_of_pixels(dtype):
+    images = np.random.default_rng(0).integers(256, size=(2, 6, 9, 2)).astype(dtype)
+    shrink = wrappers.shrink_images(spaces.Box(0, 255, (6, 9, 2), dtype), 3)
+    _, found = shrink.apply((), jnp.asarray(images), None)
+    assert shrink.space.contains(np.asarray(found[0]))
+    expected = images.reshape(2, 2, 3, 3, 3, 2).mean((2, 4))
+    np.testing.assert_allclose(found, expected, atol=0.5 if dtype == np.uint8 else 1e-4)

@@ -29,7 +29,14 @@ def test_the_defaults_are_the_references():
     has(found, eval_episodes=2, eval_epsilon=0.001, num_quantiles=8, batch_size=32, num_envs=1)
     has(found, replay_size=100_000, learning_rate=2.5e-4, gamma=0.99, target_rate=1e-3, n_step=1)
     has(found, epsilon_steps=10**6, epsilon_end=0.01, munchausen=False, max_grad_norm=1)
-    has(found, hidden_sizes=(), head_size=512, frame_stack=4, clip_rewards=True)
+    has(
+        found,
+        hidden_sizes=(),
+        head_size=512,
+        frame_stack=4,
+        clip_rewards=True,
+        num_action_quantiles=32,
+    )
 
 
 @pytest.mark.parametrize(

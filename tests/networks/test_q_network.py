@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from jaxrl.networks.initialization import initialize
-from jaxrl.networks.layers import NoisyDense, scale_noise
-from jaxrl.networks.q_network import QNetwork
+from jaxrl.networks.layers import NoisyDense
+from jaxrl.networks.q_network import QNetwork, scale_noise
 from jaxrl.networks.torsos import MLP, ConvMLP
 
 KEY = jax.random.key(0)
@@ -56,6 +56,7 @@ def test_noise_starts_at_its_scale_gets_a_gradient_and_may_differ_between_items(
     params = scale_noise(initialize(network, KEY, states, None, None), 0.1)
     np.testing.assert_allclose(params["hidden"]["kernel_sigma"], 0.1 / 4)
     np.testing.assert_allclose(params["output"]["bias_sigma"], 0.1 / 2)
+    assert scale_noise({"torso": {"log_sigma": 1}}, 0.1) == {"torso": {"log_sigma": 1}}
 
     def values(params, *noise):
         return network.apply({"params": params}, states, None, None, *noise)

@@ -72,12 +72,21 @@ def test_a_host_run_resumes_without_joining_two_episodes(cli):
 
 def test_memory_is_checked_for_training_but_not_for_playing(cli, monkeypatch, tmp_path):
     cli(f"{RUN} --out a --replay-size 1e5 --no-save-replay")
-    monkeypatch.setattr(memory, "capacity", lambda devices: 2e6)
-    refusal = cli(f"{RUN} --out b --replay-size 1e5 --seeds 2", status=2).err
-    assert "the replay of 2 seeds needs 3.4 MB, but there are only 2.0 MB" in refusal
+    monkeypatch.setattr(memory, "on_host", lambda: 2e6)
+    monkeypatch.setattr(memory, "on_devices", lambda count: 2e6)
+    large = f"{RUN} --out b --replay-size 1e5"  # 17 bytes a row, and three copies.
+    assert "saving the replay needs 5.1 MB, but there are only 2.0 MB" in cli(large, status=2).err
+    assert "the replay of 2 seeds needs" in cli(f"{large} --no-save-replay --seeds 2", status=2).err
     assert not (tmp_path / "b").exists()
-    monkeypatch.setattr(memory, "capacity", lambda devices: 1e5)
+    monkeypatch.setattr(memory, "on_devices", lambda count: 1e5)
     cli("eval a --episodes 2")
+    assert jaxrl.load("a").steps == 320
+
+
+def test_a_run_that_ends_in_its_warm_up_says_so(cli):
+    assert "will learn nothing" in cli(f"{RUN} --total-steps 24 --out a").err
+    assert not cli("resume a --total-steps 32").err
+    assert rows("a")[-1]["loss"] > 0
 
 
 def test_a_path_may_name_one_checkpoint_of_a_run(cli):

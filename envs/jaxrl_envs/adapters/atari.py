@@ -8,6 +8,7 @@ from ale_py import roms
 
 from jaxrl_envs import spaces
 from jaxrl_envs.adapters import atari_backends as backends
+from jaxrl_envs.adapters import gymnasium
 from jaxrl_envs.adapters.atari_backends import Game
 from jaxrl_envs.errors import UsageError, choose, positive_integer, unknown
 from jaxrl_envs.host import HostEnv, Simulators
@@ -31,6 +32,9 @@ _PROTOCOLS = {
     "{}-v0": _V0,
     "{}NoFrameskip-v0": _V0,
     "{}Deterministic-v0": _V0,
+    "ALE/{}-ram-v5": _V5,
+    "{}-ram-v4": _V4,
+    "{}-ram-v0": _V0,
 }
 """The forms that a game's id takes, and the defaults that each stands for."""
 
@@ -63,14 +67,24 @@ def versioned_ids() -> dict[str, tuple[str, dict[str, Any]]]:
     return {form.format(name): (name, p) for name in _ROMS for form, p in _PROTOCOLS.items()}
 
 
-def make(name: str, arguments: dict[str, Any]) -> AtariEnv:
+def make(name: str, arguments: dict[str, Any]) -> HostEnv:
     ids = {game: (game, _V5) for game in _ROMS} | versioned_ids()
-    name, protocol = ids[choose(name, ids, "Atari game")]
+    spelled = choose(name, ids, "Atari game")
+    name, protocol = ids[spelled]
+    if "-ram-" in spelled:
+        return _with_ram(name, protocol["sticky"], arguments)
     defaults = _DEFAULTS | protocol
     for key in arguments:
         if key not in defaults:
             raise unknown(key, defaults, f"{name} argument")
     return _checked(name, **defaults | arguments)
+
+
+def _with_ram(name: str, sticky: float, arguments: dict[str, Any]) -> HostEnv:
+    """ale-py's own environment, showing the console's 128 bytes of memory."""
+    backends.inspect_rom(_ROMS[name])  # Silences the emulator.
+    defaults = {"obs_type": "ram", "repeat_action_probability": sticky}
+    return gymnasium.make(f"ALE/{name}-v5", defaults | arguments)
 
 
 def _checked(

@@ -1,3 +1,4 @@
+import dataclasses
 import importlib.util
 import os
 import subprocess
@@ -5,6 +6,7 @@ import sys
 from contextlib import closing
 
 import ale_py
+import gymnasium
 import numpy as np
 import pytest
 from ale_py import roms
@@ -252,3 +254,21 @@ make_env("PongNoFrameskip-v4", backend="ale").open([0]).close()
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert (result.returncode, result.stdout) == (0, ""), result.stderr
     assert "A.L.E" not in result.stderr
+
+
+def test_a_ram_id_shows_the_consoles_memory():
+    env = make_env("pong-ram-v4")
+    console = Console("pong")
+    with closing(env.open([0])) as pool:
+        pool.reset(FIRST)
+        for action in (2, 2, 3, 0):
+            memory, *_ = pool.step(np.array([action]))
+            console.step(action)
+    assert spaces.describe(env.observation_space) == "Box((128,), uint8)"
+    np.testing.assert_array_equal(memory[0], console.ale.getRAM())
+
+
+def test_a_users_gymnasium_id_is_never_taken_for_a_game(monkeypatch):
+    spec = dataclasses.replace(gymnasium.spec("FrozenLake-v1"), id="Tetris-v0")
+    monkeypatch.setitem(gymnasium.registry, "Tetris-v0", spec)
+    assert make_env("Tetris-v0").observation_space == spaces.Discrete(16)
