@@ -7,7 +7,7 @@ from jaxtyping import Array, Bool, Int, Key, PyTree
 
 from jaxrl import parallel
 from jaxrl.randomness import Keys, Use
-from jaxrl_envs.protocol import TimeStep, VectorEnv
+from jaxrl_envs.protocol import Env, TimeStep, VectorEnv
 
 
 class Actors(NamedTuple):
@@ -29,6 +29,11 @@ class Actors(NamedTuple):
         """Takes `action`, and keeps the `memory` that choosing it left."""
         env_state, timestep = envs.step(self.env_state, action, luck, data)
         return Actors(env_state, timestep.observation, timestep.done, memory), timestep
+
+
+def first_data(env: Env, keys: Keys, progress: Array) -> PyTree:
+    """What the environment's instances share, ready for their first episodes."""
+    return env.refresh(keys.key(Use.REFRESH), progress, env.make_data(keys.key(Use.DATA)))
 
 
 def numbers(num_envs: int, num_steps: int, axis_name: str | None = None) -> Int[Array, "T N"]:

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PyTree
 
-from jaxrl.actors import Actors, draw_luck, numbers
+from jaxrl.actors import Actors, draw_luck, first_data, numbers
 from jaxrl.policy import Policy, check_fit, describe_spaces
 from jaxrl.randomness import Keys, Use, evaluation_seed
 from jaxrl_envs import Env
@@ -60,7 +60,7 @@ def play_episodes(
     size = -(-episodes // batches)
     seed = evaluation_seed(key)
     keys = Keys(seed, 0)
-    data = env.refresh(keys.key(Use.REFRESH), jnp.float32(1), env.make_data(keys.key(Use.DATA)))
+    data = first_data(env, keys, jnp.float32(1))
 
     def playing(scores: Episodes) -> Array:
         return ~scores.ended & (scores.lengths < max_steps)

@@ -12,7 +12,7 @@ from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, Float, Int, Key, PyTree
 
 from jaxrl import memory, observations, parallel
-from jaxrl.actors import Actors, draw_luck, numbers
+from jaxrl.actors import Actors, draw_luck, first_data, numbers
 from jaxrl.agent import Agent, Clock, State, check_parts, num_iterations
 from jaxrl.agents.off_policy_config import OffPolicyConfig
 from jaxrl.agents.q_model import QModel, QWeights
@@ -124,7 +124,7 @@ def off_policy(
         weights = model.init(
             keys.key(Use.WEIGHTS), config.normalize_observations, config.initial_noise
         )
-        data = env.refresh(keys.key(Use.REFRESH), clock.progress, env.make_data(keys.key(Use.DATA)))
+        data = first_data(env, keys, clock.progress)
         starts = keys.key(Use.START, numbers(config.num_envs, 1, axis_name)[0])
         actors = Actors.reset(envs, starts, data, ())
         replay = ring.empty(len(starts))

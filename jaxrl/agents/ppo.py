@@ -10,7 +10,7 @@ from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, Bool, Float, PyTree
 
 from jaxrl import observations, parallel
-from jaxrl.actors import Actors, numbers
+from jaxrl.actors import Actors, first_data, numbers
 from jaxrl.agent import Agent, Clock, State, check_parts, num_iterations
 from jaxrl.agents.model import Model, Weights
 from jaxrl.agents.ppo_config import PPOConfig
@@ -96,7 +96,7 @@ def ppo(
         weights = model.init(
             keys.key(Use.WEIGHTS), config.normalize_observations, config.initial_std
         )
-        data = env.refresh(keys.key(Use.REFRESH), clock.progress, env.make_data(keys.key(Use.DATA)))
+        data = first_data(env, keys, clock.progress)
         starts = keys.key(Use.START, numbers(config.num_envs, 1, axis_name)[0])
         actors = Actors.reset(envs, starts, data, actor_critic.initial_memory(len(starts)))
         learner = Learner(weights, optimizer.init(weights.params))
