@@ -13,6 +13,8 @@ import numpy as np
 import pytest
 
 import jaxrl
+from jaxrl.runs import config as configs
+from jaxrl.runs.program import Program
 from support import TINY, rows, words
 
 RUN = f"train ppo --env worlds:Drift {TINY} --total-steps 320 --log-every 64"
@@ -48,6 +50,9 @@ def no_compiling(monkeypatch):
         ("train ppo --devices 2 --env gymnasium/CartPole-v1", "runs on the host"),
         ("train ppo --env worlds:Drift --network worlds:Torso", "argument: 'width'"),
         ("train ppo --env worlds:Drift --init-from absent", "absent is not a run"),
+        ("train dqn --env Pendulum-v1", "continuous: Box"),
+        ("train iqn --replay-size 1e12", "the replay needs 25,000.0 GB"),
+        ("train iqn --risk cvar", "risk must be cvar:X"),
         ("resume absent", "does not exist"),
         ("eval .", "lacks config.yaml"),
         ("eval absent --episodes 0", "episodes must be at least 1"),
@@ -60,6 +65,12 @@ def test_bad_input_gets_one_line_before_anything_compiles(cli, no_compiling, lin
     assert message in result.err
     assert (result.out, result.err.count("\n")) == ("", 1)
     assert not os.listdir()
+
+
+@pytest.mark.parametrize("name", configs.preset_names())
+def test_every_preset_fits_its_environment(name):
+    config = configs.read(configs.preset_path(name))
+    assert Program(config).last_step >= config.total_steps
 
 
 def test_sizes_must_divide_among_devices(cli, no_compiling, four_devices):
