@@ -52,8 +52,11 @@ class Priorities(NamedTuple):
         Weights are probability^-beta, over the largest in the batch on any device.
         """
         env, row = self.trees.find((jnp.arange(count) + jax.random.uniform(key, (count,))) / count)
-        mass = self.trees.get(env, row)
-        weight = jnp.where(mass > 0, (self.trees.totals.sum() / mass) ** beta, 0)
+        # All reads end here, before `update` writes. Fused into later kernels, they make XLA copy.
+        env, row, mass, total = jax.lax.optimization_barrier(
+            (env, row, self.trees.get(env, row), self.trees.totals.sum())
+        )
+        weight = jnp.where(mass > 0, (total / mass) ** beta, 0)
         return Sample(env, row, weight / jnp.maximum(parallel.largest(weight.max(), axis_name), 1))
 
     def update(

@@ -42,10 +42,9 @@ class SumTrees(NamedTuple):
         for level in self.levels:
             node, child = jnp.divmod(node, level.shape[-1])
             entry = tree, node, child
-            if levels:
-                level = level.at[entry].set(weight, mode="drop")
-            else:
-                level = level.at[entry].set(0, mode="drop").at[entry].max(weight, mode="drop")
+            level = level.at[entry].set(weight, mode="drop")
+            if not levels:
+                level = level.at[entry].max(weight, mode="drop")
             levels.append(level)
             weight = level[tree, node].sum(-1)
         return SumTrees(tuple(levels))

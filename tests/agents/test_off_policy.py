@@ -176,7 +176,9 @@ def test_training_lowers_for_accelerators_with_their_own_convolution(platform):
 
 
 @pytest.mark.parametrize(
-    "settings", [{}, {"prioritized": True, "n_step": 3, "num_steps": 2}], ids=str
+    "settings",
+    [{}, {"prioritized": True, "num_envs": 1}, {"prioritized": True, "n_step": 3, "num_steps": 2}],
+    ids=str,
 )
 def test_a_donated_replay_is_updated_in_place_and_nothing_compiles_twice(settings):
     agent = dqn(Spot(), replay_size=4_000_000, frame_stack=2, **settings)
@@ -187,7 +189,7 @@ def test_a_donated_replay_is_updated_in_place_and_nothing_compiles_twice(setting
         return jax.lax.fori_loop(0, 10, lambda _, state: agent.step(state)[0], state)
 
     used = jax.jit(chunk, donate_argnums=0).lower(state).compile().memory_analysis()
-    assert used.temp_size_in_bytes < min(memory.size_of(state.replay.kind), 4_000_000)
+    assert used.temp_size_in_bytes < memory.size_of(state.replay.kind)  # Its smallest column.
 
 
 def test_channels_that_come_first_are_moved_last():
