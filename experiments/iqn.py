@@ -33,7 +33,7 @@ RENAMED = [
     ("-t --tau", "target_rate", 1e-3, "rate of the soft target update"),
     ("-eps_frames", "epsilon_steps", 1_000_000, "steps in which epsilon falls from 1"),
     ("-min_eps", "epsilon_end", 0.01, "final epsilon"),
-    ("-K", "num_action_quantiles", 32, "quantile samples that value an action"),
+    ("-K", "num_action_quantiles", 8, "quantile samples that value an action"),
     ("-double", "double", 0, "1 lets the online network pick the next action"),
     ("-warmup", "warmup_steps", 1_000, "steps before learning starts"),
     ("-checkpoint --checkpoint", "init_from", None, "start from a run, or a checkpoint in it"),
@@ -69,7 +69,6 @@ def translate(flags: dict[str, Any]) -> config.RunConfig:
         "head_size": flags["layer_size"],
         "num_quantiles": flags["N"],
         "num_target_quantiles": flags["N"],
-        "normalize_observations": False,
         "anneal_learning_rate": False,
         "adam_epsilon": 1e-8,
         "max_grad_norm": 1,
@@ -77,7 +76,7 @@ def translate(flags: dict[str, Any]) -> config.RunConfig:
     }
     space = jaxrl.make_env(flags["env"]).observation_space
     if isinstance(space, Box) and len(space.shape) == 3:
-        settings["hidden_sizes"] = []
+        settings |= {"hidden_sizes": [], "normalize_observations": False}
         if space.dtype == "uint8":  # A screen, as in Atari.
             settings |= {"frame_stack": 4 if space.shape[-1] <= 3 else 1, "clip_rewards": True}
             settings |= {"eval_max_steps": 27_000, "save_replay": False}

@@ -70,7 +70,7 @@ class QNetwork(nn.Module):
 def scale_noise(params: PyTree[Array], scale: ArrayLike) -> PyTree[Array]:
     """Scales the sigmas of a `QNetwork`'s noisy layers, which start at 1 / sqrt(fan-in)."""
 
-    def scaled(path: tuple[Any, ...], x: Array) -> Array:
+    def scaled(path: tuple[Any, ...], x: Array) -> ArrayLike:
         return scale * x if path[0].key != "torso" and path[-1].key.endswith("_sigma") else x
 
     return jax.tree.map_with_path(scaled, params)

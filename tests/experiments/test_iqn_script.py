@@ -35,7 +35,7 @@ def test_the_defaults_are_the_references():
         head_size=512,
         frame_stack=4,
         clip_rewards=True,
-        num_action_quantiles=32,
+        num_action_quantiles=8,
     )
 
 
