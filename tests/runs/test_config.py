@@ -72,8 +72,8 @@ def test_arguments_merge_but_leave_with_their_environment():
     assert configs.merge(PRESET, {"env_args": {"x": 1}}, {"env": "B"}).env_args == {"x": 1}
 
 
-@pytest.mark.parametrize("name", configs.preset_names())
-def test_presets_normalise_and_keep_the_networks_apart(name):
+@pytest.mark.parametrize("name", ["ppo", "ppo-lstm"])
+def test_ppo_presets_normalise_and_keep_the_networks_apart(name):
     config = configs.read(configs.preset_path(name))
     assert config.normalize_observations
     assert not config.shared_network
