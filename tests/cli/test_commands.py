@@ -50,7 +50,7 @@ def no_compiling(monkeypatch):
         ("train ppo --devices 2 --env gymnasium/CartPole-v1", "runs on the host"),
         ("train ppo --env worlds:Drift --network worlds:Torso", "argument: 'width'"),
         ("train ppo --env worlds:Drift --init-from absent", "absent is not a run"),
-        ("train dqn --env Pendulum-v1", "continuous: Box"),
+        ("train dqn --env worlds:Drift", "continuous: Box"),
         ("train iqn --replay-size 1e12", "the replay needs 25,000.0 GB"),
         ("train iqn --risk cvar", "risk must be cvar:X"),
         ("resume absent", "does not exist"),
