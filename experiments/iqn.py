@@ -31,7 +31,7 @@ RENAMED = [
     ("-lr", "learning_rate", 2.5e-4, "Adam's step size"),
     ("-g --gamma", "gamma", 0.99, "discount"),
     ("-t --tau", "target_rate", 1e-3, "rate of the soft target update"),
-    ("-eps_frames", "epsilon_steps", 1_000_000, "steps in which epsilon falls from 1"),
+    ("-eps_frames", "epsilon_steps", None, "steps in which epsilon falls; none is frames / 10"),
     ("-min_eps", "epsilon_end", 0.01, "final epsilon"),
     ("-K", "num_action_quantiles", 8, "quantile samples that value an action"),
     ("-double", "double", 0, "1 lets the online network pick the next action"),
@@ -70,16 +70,20 @@ def translate(flags: dict[str, Any]) -> config.RunConfig:
         "num_quantiles": flags["N"],
         "num_target_quantiles": flags["N"],
         "anneal_learning_rate": False,
-        "adam_epsilon": 1e-8,
+        "adam_epsilon": 3.125e-4,  # As in Dopamine's IQN.
+        "normalize_observations": False,
         "max_grad_norm": 1,
         "eval_epsilon": 0.001,
     }
     space = jaxrl.make_env(flags["env"]).observation_space
     if isinstance(space, Box) and len(space.shape) == 3:
-        settings |= {"hidden_sizes": [], "normalize_observations": False}
+        settings |= {"hidden_sizes": []}
         if space.dtype == "uint8":  # A screen, as in Atari.
             settings |= {"frame_stack": 4 if space.shape[-1] <= 3 else 1, "clip_rewards": True}
             settings |= {"eval_max_steps": 27_000, "save_replay": False}
+    if settings["epsilon_steps"] is None:
+        frames = config.merge(settings | {"epsilon_steps": 1}).total_steps
+        settings["epsilon_steps"] = -(-frames // 10)
     return config.merge(settings)
 
 

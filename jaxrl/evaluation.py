@@ -31,6 +31,8 @@ class Episodes(NamedTuple):
     ended: Bool[Array, " E"]
     """False where the episode was cut at `max_steps`."""
     diverged: Bool[Array, " E"]
+    outcomes: dict[str, Float[Array, " E"]]
+    """The environment's own account of each, such as the distance covered."""
 
 
 _Carry = tuple[Actors, Episodes]
@@ -70,7 +72,8 @@ def play_episodes(
         key = key if policy.behavior.evaluation_needs_key else None
         action, memory = policy.act(actors.observation, actors.memory, start=actors.start, key=key)
         actors, t = actors.step(envs, action, memory, luck, data)
-        latest = Episodes(t.episode_return, t.episode_length, t.done, t.diverged)
+        outcomes = {name: t.measures[name] for name in env.outcomes}
+        latest = Episodes(t.episode_return, t.episode_length, t.done, t.diverged, outcomes)
         return (actors, select(playing(scores), latest, scores)), None
 
     def play(steps: Int[Array, "T N"]) -> Episodes:
@@ -82,7 +85,8 @@ def play_episodes(
 
         memory = policy.initial_memory(size)
         actors = Actors.reset(envs, keys.key(Use.START, steps[0]), data, memory)
-        scores = Episodes(*(jnp.zeros(size, t) for t in (jnp.float32, jnp.int32, bool, bool)))
+        zeros, lengths, no = (jnp.zeros(size, t) for t in (jnp.float32, jnp.int32, bool))
+        scores = Episodes(zeros, lengths, no, no, dict.fromkeys(env.outcomes, zeros))
         (actors, scores), _ = jax.lax.while_loop(
             lambda loop: playing(loop[0][1]).any(), block, ((actors, scores), jnp.int32(0))
         )

@@ -25,6 +25,15 @@ def approximate_kl(log_ratios: Float[Array, "..."]) -> Float[Array, "..."]:
     return jnp.expm1(log_ratios) - log_ratios
 
 
+def action_distance(a: Float[Array, "... D"], b: Float[Array, "... D"]) -> Float[Array, "..."]:
+    """The mean squared difference, with a gradient through both sides.
+
+    Between a policy's action and the reflection of its action in the mirrored state, it is the
+    mirror loss of Yu et al. 2018 (arXiv:1801.08093).
+    """
+    return jnp.square(a - b).mean(-1)
+
+
 def quantile_huber_loss(
     quantiles: Float[Array, " N"],
     taus: Float[Array, " N"],

@@ -9,34 +9,34 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from jaxrl import parallel
-from jaxrl_envs.protocol import TimeStep
+from jaxrl_envs.protocol import Env, TimeStep
 
 Metrics = dict[str, Array]
 
 COUNTS = ("episodes", "diverged")
 """Summed over iterations. Other metrics are averaged."""
 
-PER_EPISODE = ("episode_return", "episode_length")
-"""Averaged over the episodes that ended, and NaN if none did."""
+_OUTCOME = "episode/"
 
 
-def episode_metrics(timesteps: TimeStep, axis_name: str | None) -> Metrics:
-    """The metrics of the episodes that ended in `timesteps`, on all devices."""
-    ended = timesteps.done & ~timesteps.diverged
-    columns = [
-        ended,
-        timesteps.diverged,
-        jnp.where(ended, timesteps.episode_return, 0),
-        jnp.where(ended, timesteps.episode_length, 0),
-    ]
-    sums = [column.sum(dtype=jnp.float32) for column in columns]
-    episodes, diverged, returns, lengths = parallel.total(sums, axis_name)
-    return {
-        "episodes": episodes,
-        "diverged": diverged,
-        "episode_return": returns / episodes,
-        "episode_length": lengths / episodes,
+def per_episode(name: str) -> bool:
+    """Whether a metric is averaged over the episodes that ended, and is NaN if none did."""
+    return name in ("episode_return", "episode_length") or name.startswith(_OUTCOME)
+
+
+def episode_metrics(timesteps: TimeStep, env: Env, axis_name: str | None) -> Metrics:
+    """The metrics of `timesteps`, and of the episodes that ended in them, on all devices."""
+    ended, measures = timesteps.done & ~timesteps.diverged, dict(timesteps.measures)
+    finals = {
+        "episode_return": timesteps.episode_return,
+        "episode_length": timesteps.episode_length,
     }
+    finals |= {_OUTCOME + name: measures.pop(name) for name in env.outcomes}
+    columns = {name: jnp.where(ended, x, 0) for name, x in finals.items()}
+    columns |= {"episodes": ended, "diverged": timesteps.diverged}
+    sums = parallel.total({k: x.sum(dtype=jnp.float32) for k, x in columns.items()}, axis_name)
+    means = parallel.mean({f"env/{name}": x.mean() for name, x in measures.items()}, axis_name)
+    return means | sums | {name: sums[name] / sums["episodes"] for name in finals}
 
 
 class Tally(NamedTuple):
@@ -53,12 +53,13 @@ class Tally(NamedTuple):
     def add(self, metrics: Metrics) -> "Tally":
         episodes = metrics["episodes"]
         terms = metrics | {
-            k: jnp.where(episodes > 0, metrics[k] * episodes, 0) for k in PER_EPISODE
+            name: jnp.where(episodes > 0, metrics[name] * episodes, 0)
+            for name in filter(per_episode, metrics)
         }
         return Tally(jax.tree.map(jnp.add, self.sums, terms), self.iterations + 1)
 
     def summary(self) -> Metrics:
         """One value for each metric. Works on NumPy arrays and under leading axes too."""
         means = {name: x / self.iterations for name, x in self.sums.items()}
-        per_episode = {name: self.sums[name] / self.sums["episodes"] for name in PER_EPISODE}
-        return means | per_episode | {name: self.sums[name] for name in COUNTS}
+        finals = {k: x / self.sums["episodes"] for k, x in self.sums.items() if per_episode(k)}
+        return means | finals | {name: self.sums[name] for name in COUNTS}

@@ -44,7 +44,7 @@ def fill(ring, stories, every=1):
     for time, steps in enumerate(zip(*stories, strict=True), 1):
         seen, reward, led_to, end = map(np.array, zip(*steps, strict=True))
         flags = np.isin(end, ["terminated", "diverged"]), end == "truncated", end == "diverged"
-        timestep = TimeStep(None, led_to.astype("f"), reward, *flags, None, None)
+        timestep = TimeStep(None, led_to.astype("f"), reward, *flags, None, None, {})
         replay, start = add(replay, seen.astype("f"), start, seen[:, -1], timestep), end != ""
         if time % every == 0:
             replay = replay._replace(priorities=admit(replay.priorities, ring, replay, head, every))
@@ -162,7 +162,7 @@ def test_stacked_images_are_stored_a_frame_at_a_time_as_bytes():
     stacks = [np.concatenate(frames[np.maximum([t - 2, t - 1, t], 0)], -1) for t in range(6)]
     replay, no = ring.empty(1), np.zeros(1, bool)
     for t in range(5):
-        timestep = TimeStep(None, stacks[t + 1], np.zeros(1), no, no, no, None, None)
+        timestep = TimeStep(None, stacks[t + 1], np.zeros(1), no, no, no, None, None, {})
         replay = ring.add(replay, stacks[t], np.array([t == 0]), np.zeros(1, int), timestep)
     assert (replay.frames.shape, replay.frames.dtype) == ((1, 13, 30), np.uint8)
     batch = ring.gather(replay, jnp.zeros(5, int), jnp.arange(5), 1.0)

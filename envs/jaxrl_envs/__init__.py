@@ -2,7 +2,7 @@
 
 from jaxrl_envs.device import JaxEnv, TimeLimit
 from jaxrl_envs.errors import UsageError
-from jaxrl_envs.protocol import Env
+from jaxrl_envs.protocol import Env, Mirror, Reflection
 from jaxrl_envs.registry import make_env
 
-__all__ = ["Env", "JaxEnv", "TimeLimit", "UsageError", "make_env"]
+__all__ = ["Env", "JaxEnv", "Mirror", "Reflection", "TimeLimit", "UsageError", "make_env"]

@@ -34,6 +34,10 @@ class JaxEnv(Env):
     def step(self, key: Key[Array, ""], state: PyTree, action: Array, data: PyTree) -> Step:
         """Returns `(state, observation, reward, terminated, truncated)`."""
 
+    def measure(self, state: PyTree) -> dict[str, ArrayLike]:
+        """Optional: named numbers to log, such as the terms of the last reward."""
+        return {}
+
     def render(self, state: PyTree, data: PyTree) -> ArrayLike:
         """Optional: a picture of `state`, as uint8 of shape [H, W, 3]. It is never traced."""
         raise UsageError(f"{type(self).__name__} cannot be drawn: it has no render(state, data)")
@@ -51,6 +55,7 @@ class TimeLimit(JaxEnv):
         self.observation_space, self.action_space = env.observation_space, env.action_space
         self.byte_observations, self.stacked_frames = env.byte_observations, env.stacked_frames
         self.frames_per_second = env.frames_per_second
+        self.mirror, self.outcomes = env.mirror, env.outcomes
 
     def reset(self, key: Key[Array, ""], data: PyTree) -> tuple[PyTree, PyTree]:
         state, observation = self.env.reset(key, data)
@@ -61,6 +66,9 @@ class TimeLimit(JaxEnv):
         inner, observation, reward, terminated, truncated = self.env.step(key, inner, action, data)
         truncated = jnp.logical_or(truncated, time + 1 >= self.max_episode_steps)
         return (inner, time + 1), observation, reward, terminated, truncated
+
+    def measure(self, state: PyTree) -> dict[str, ArrayLike]:
+        return self.env.measure(state[0])
 
     def render(self, state: PyTree, data: PyTree) -> ArrayLike:
         return self.env.render(state[0], data)
@@ -112,6 +120,15 @@ def step_one(
     )
 
 
+def _measure_one(env: JaxEnv, world: PyTree) -> dict[str, Array]:
+    measures = env.measure(world)
+    if not isinstance(measures, dict) or any(jnp.size(x) != 1 for x in measures.values()):
+        raise UsageError("measure must return a dict with one number under each name")
+    if missing := set(env.outcomes) - measures.keys():
+        raise UsageError(f"{min(missing)!r} is among the outcomes, but measure does not return it")
+    return {str(name): jnp.asarray(x, jnp.float32).reshape(()) for name, x in measures.items()}
+
+
 def _vectorize(env: JaxEnv) -> VectorEnv:
     begin = jax.jit(partial(reset_one, env))
     reset_all = jax.vmap(begin, (0, None))
@@ -132,6 +149,7 @@ def _vectorize(env: JaxEnv) -> VectorEnv:
         world, final, reward, terminated, truncated = step_all(
             luck.step_key, state.world, action, data
         )
+        measures = jax.vmap(partial(_measure_one, env), axis_size=len(reward))(world)
         diverged = episodes.blown_up(final, reward) | jnp.isnan(state.score.total)
         done = terminated | truncated | diverged
         if luck.start is not None:
@@ -144,7 +162,7 @@ def _vectorize(env: JaxEnv) -> VectorEnv:
                 (world, final),
             )
         score, timestep = episodes.record(
-            state.score, observation, final, reward, terminated, truncated, diverged
+            state.score, observation, final, reward, terminated, truncated, diverged, measures
         )
         return _State(world, score), timestep
 

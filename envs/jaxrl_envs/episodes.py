@@ -60,6 +60,7 @@ def record(
     terminated: Bool[Array, " N"],
     truncated: Bool[Array, " N"],
     diverged: Bool[Array, " N"],
+    measures: dict[str, Array] | None = None,
 ) -> tuple[Score, TimeStep]:
     """Scores a raw step and makes it safe to learn from."""
     reward = jnp.where(diverged, 0, reward)
@@ -72,6 +73,7 @@ def record(
         diverged=diverged,
         episode_return=jnp.where(jnp.isnan(score.total), 0, score.total) + reward,
         episode_length=score.length + 1,
+        measures=scrub(measures or {}),
     )
     running = Score(timestep.episode_return, timestep.episode_length)
     return select(timestep.done, Score.start(observation), running), timestep

@@ -1,9 +1,10 @@
 """The one form in which agents see every environment: a batch that resets itself."""
 
 import abc
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+import numpy as np
 from gymnasium.spaces import Space
 from jaxtyping import Array, Bool, Float, Int, Key, PyTree
 
@@ -23,6 +24,8 @@ class TimeStep(NamedTuple):
     episode_return: Float[Array, " N"]
     """The environment's own rewards, summed from the episode's start through this step."""
     episode_length: Int[Array, " N"]
+    measures: dict[str, Float[Array, " N"]]
+    """What `JaxEnv.measure` says of the state that the action led to."""
 
     @property
     def done(self) -> Bool[Array, " N"]:
@@ -42,6 +45,23 @@ class VectorEnv(NamedTuple):
     """`(state) -> None`: frees the simulators behind a state, if there are any."""
 
 
+class Reflection(NamedTuple):
+    """A vector's mirror image: entry i of it is `signs[i] * x[indices[i]]`."""
+
+    indices: Sequence[int]
+    signs: Sequence[int]
+
+    def __call__(self, x: Float[Array, "... D"]) -> Float[Array, "... D"]:
+        return x[..., np.asarray(self.indices)] * np.asarray(self.signs, np.float32)
+
+
+class Mirror(NamedTuple):
+    """A symmetry of an environment whose observations and actions are vectors."""
+
+    observation: Reflection
+    action: Reflection
+
+
 class Env(abc.ABC):
     """Anything that agents can train on. To write your own, subclass `JaxEnv`."""
 
@@ -55,6 +75,10 @@ class Env(abc.ABC):
     """How many frames the observation stacks on its first axis, oldest first. 0: it is no stack."""
     frames_per_second: float = 30
     """Steps a second when episodes are shown."""
+    mirror: Mirror | None = None
+    """If it has one, PPO can learn from the mirror image of its experience."""
+    outcomes: tuple[str, ...] = ()
+    """Those of its measures that mean most at an episode's end, where they are reported."""
 
     @abc.abstractmethod
     def vectorize(self) -> VectorEnv:

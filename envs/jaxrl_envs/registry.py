@@ -11,10 +11,11 @@ import gymnasium
 
 from jaxrl_envs import spaces
 from jaxrl_envs.errors import UsageError, check_arguments, choose
+from jaxrl_envs.humanoid import catalog as humanoids
 from jaxrl_envs.imports import import_factory
 from jaxrl_envs.protocol import Env
 
-SUITES = ("gymnax", "gymnasium", "brax", "envpool", "atari")
+SUITES = ("gymnax", "gymnasium", "brax", "envpool", "atari", "mujoco")
 """Each has a module in `adapters` with `names()` and `make(name, arguments)`."""
 
 _BARE_NAME_SUITES = ("gymnax", "gymnasium")
@@ -25,6 +26,7 @@ def make_env(env: str | Callable[..., Any], /, **arguments: Any) -> Env:
 
     `env` is one of:
 
+    - one of our own, such as `"h1"` or `"jvrc_walk"`, or `"mujoco/h1"` for it in native MuJoCo;
     - `"gymnax/CartPole-v1"` or `"brax/ant"`, which run on the device;
     - `"gymnasium/LunarLander-v3"` or `"envpool/Pong-v5"`, which run on the host;
     - `"atari/Pong"`, or a name like `"PongNoFrameskip-v4"`: preprocessed Atari, on the host;
@@ -39,6 +41,10 @@ def make_env(env: str | Callable[..., Any], /, **arguments: Any) -> Env:
     return made
 
 
+def own_names() -> list[str]:
+    return humanoids.names()
+
+
 def adapter(suite: str) -> ModuleType:
     """The adapter module of `suite`."""
     return importlib.import_module(f"jaxrl_envs.adapters.{suite}")
@@ -50,10 +56,12 @@ def _from_id(env_id: str, arguments: dict[str, Any]) -> Env:
         return adapter(prefix.lower()).make(name, arguments)
     if ":" in env_id:
         return _from_factory(import_factory(env_id), arguments)
+    if env_id.lower() in own_names():
+        return humanoids.make(env_id, arguments)
     suites = _bare_names(env_id)
     if slash and not any(known.lower().startswith(f"{prefix.lower()}/") for known in suites):
         choose(prefix, SUITES, "environment suite")  # It is no namespace like `ALE/` either.
-    name = choose(env_id, suites, "environment")
+    name = choose(env_id, [*suites, *own_names()], "environment")
     return adapter(suites[name]).make(name, arguments)
 
 

@@ -172,7 +172,8 @@ def off_policy(
         if config.prioritized:
             priorities = replay.priorities.admit(ring, replay, state.replay.head, config.num_steps)
             replay = replay._replace(priorities=priorities)
-        return weights, actors, replay, episode_metrics(timesteps, axis_name) | {"epsilon": epsilon}
+        metrics = episode_metrics(timesteps, env, axis_name) | {"epsilon": epsilon}
+        return weights, actors, replay, metrics
 
     def learn(
         learner: Learner, replay: Replay, clock: Clock, keys: Keys

@@ -3,10 +3,11 @@
 import dataclasses
 from typing import Literal, Self
 
-from jaxrl.config import AgentConfig, setting
+from jaxrl.config import AgentConfig
 from jaxrl.randomness import MAX_KEYS
 from jaxrl.risk import Risk
 from jaxrl_envs import UsageError
+from jaxrl_envs.settings import setting
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -12,11 +12,13 @@ from jaxtyping import Array, Bool, Float, PyTree
 from jaxrl import observations, parallel
 from jaxrl.actors import Actors, first_data, numbers
 from jaxrl.agent import Agent, Clock, State, check_parts, num_iterations
+from jaxrl.agents.imitation import advisor
 from jaxrl.agents.model import Model, Weights
 from jaxrl.agents.ppo_config import PPOConfig
 from jaxrl.agents.rollout import Rollout, collect
-from jaxrl.distributions import BoxActions, action_model
-from jaxrl.losses import approximate_kl, ppo_loss
+from jaxrl.agents.symmetry import mirror_of, mirrored_memories
+from jaxrl.distributions import BoxActions, Distribution, action_model
+from jaxrl.losses import action_distance, approximate_kl, ppo_loss
 from jaxrl.metrics import Metrics, episode_metrics
 from jaxrl.networks.actor_critic import ActorCritic
 from jaxrl.networks.cores import LSTM, Memory, Memoryless
@@ -45,6 +47,8 @@ class Batch(NamedTuple):
     sample: Array
     log_prob: Float[Array, "L W"]
     target: Float[Array, "L W"]
+    advice: Array | None
+    """The expert's actions."""
 
 
 def ppo(
@@ -52,6 +56,8 @@ def ppo(
     config: PPOConfig | None = None,
     network: nn.Module | None = None,
     axis_name: str | None = None,
+    *,
+    expert: Policy | None = None,
 ) -> Agent:
     """A PPO agent, feed-forward or recurrent.
 
@@ -61,6 +67,7 @@ def ppo(
         network: a torso in place of the default MLP: a Flax Linen module from a batch of
             observations to a batch of feature vectors. The agent adds the LSTM and the heads.
         axis_name: the `pmap` or `shard_map(check_vma=False)` axis that shares the environments.
+        expert: a feed-forward policy to imitate as well, with the weight `imitation_coef`.
     """
     config = config or PPOConfig()
     check_parts(env, network, axis_name)
@@ -73,6 +80,7 @@ def ppo(
         num_outputs=actions.num_outputs,
         gaussian=isinstance(actions, BoxActions),
         shared=config.shared_network,
+        learn_std=config.learn_std,
     )
     model = Model(actor_critic, preprocess.space, actions)
     behavior = Behavior(
@@ -83,6 +91,8 @@ def ppo(
         actor_critic.initial_memory,
         model.act,
     )
+    mirror = mirror_of(env, config) if config.uses_mirror else None
+    advise = None if expert is None else advisor(expert, env, preprocess.space)
     optimizer = clipped_adam(config.max_grad_norm, config.adam_epsilon)
     num_updates = config.num_epochs * config.num_minibatches
 
@@ -98,7 +108,10 @@ def ppo(
         )
         data = first_data(env, keys, clock.progress)
         starts = keys.key(Use.START, numbers(config.num_envs, 1, axis_name)[0])
-        actors = Actors.reset(envs, starts, data, actor_critic.initial_memory(len(starts)))
+        memory = actor_critic.initial_memory(len(starts))
+        if mirror:  # The mirror image of an episode has a memory of its own.
+            memory = memory, actor_critic.initial_memory(len(starts))
+        actors = Actors.reset(envs, starts, data, memory)
         learner = Learner(weights, optimizer.init(weights.params))
         return State(learner, actors, None, data, clock, keys.seed)
 
@@ -107,15 +120,21 @@ def ppo(
         keys = Keys(state.seed, state.clock.iteration)
         data = env.refresh(keys.key(Use.REFRESH), state.clock.progress, state.env_data)
         weights, shape = state.learner.weights, (config.num_steps, config.num_envs)
+        memory, twin = state.actors.memory if mirror else (state.actors.memory, None)
+        actors = state.actors._replace(memory=memory)
         actors, rollout = collect(
-            model, weights, envs, state.actors, data, keys, shape, config.window, axis_name
+            model, weights, envs, actors, data, keys, shape, config.window, axis_name
         )
-        learner, metrics = learn(state.learner, rollout, state.clock, keys)
+        twins = None
+        if mirror:
+            twin, twins = mirrored_memories(model, weights, mirror, twin, rollout, config.window)
+            actors = actors._replace(memory=(actors.memory, twin))
+        learner, metrics = learn(state.learner, rollout, twins, state.clock, keys)
         state = State(learner, actors, None, data, state.clock.tick(), state.seed)
-        return state, metrics | episode_metrics(rollout.timestep, axis_name)
+        return state, metrics | episode_metrics(rollout.timestep, env, axis_name)
 
     def learn(
-        learner: Learner, rollout: Rollout, clock: Clock, keys: Keys
+        learner: Learner, rollout: Rollout, twins: Memory, clock: Clock, keys: Keys
     ) -> tuple[Learner, Metrics]:
         weights, timestep = learner.weights, rollout.timestep
         advantages = gae(
@@ -134,9 +153,10 @@ def ppo(
             weights = weights._replace(return_moments=moments)
         targets = weights.return_moments.normalize(returns)
 
-        steps = Batch(rollout.observation, rollout.start, rollout.sample, rollout.log_prob, targets)
+        seen, advice = rollout.observation, advise(rollout.observation) if advise else None
+        steps = Batch(seen, rollout.start, rollout.sample, rollout.log_prob, targets, advice)
         windows, advantages = jax.tree.map(lambda x: _cut(x, config.window), (steps, advantages))
-        memories = jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:]), rollout.memory)
+        memories = jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:]), (rollout.memory, twins))
         chosen = minibatches(keys)
         advantages = advantages[:, chosen].swapaxes(0, 1)
         if config.normalize_advantages:
@@ -154,13 +174,15 @@ def ppo(
             return (params, opt_state, sums), optax.tree.norm(ravel_pytree(grads)[0])
 
         rates = learning_rates(clock)
-        sums = dict.fromkeys(_TERMS, jnp.zeros(advantages.shape[1:]))
+        names = _TERMS + ("mirror_loss",) * bool(mirror) + ("imitation_loss",) * bool(advise)
+        sums = dict.fromkeys(names, jnp.zeros(advantages.shape[1:]))
         (params, opt_state, sums), grad_norms = jax.lax.scan(
             update, (weights.params, learner.optimizer, sums), (chosen, advantages, rates)
         )
         # Only now, so that the policy that learned from the rollout was the one that played it.
+        seen = jnp.concatenate([seen, mirror.observation(seen)]) if mirror else seen
         moments = observations.update_moments(
-            preprocess.space, weights.observation_moments, rollout.observation, axis_name
+            preprocess.space, weights.observation_moments, seen, axis_name
         )
         weights = weights._replace(params=params, observation_moments=moments)
         metrics = parallel.mean({k: x.mean() / num_updates for k, x in sums.items()}, axis_name)
@@ -168,10 +190,31 @@ def ppo(
         return Learner(weights, opt_state), metrics
 
     def loss(
-        params: PyTree, weights: Weights, memory: Memory, batch: Batch, advantages: Array
+        params: PyTree, weights: Weights, memories: Memory, batch: Batch, advantages: Array
     ) -> tuple[Array, Metrics]:
-        weights = weights._replace(params=params)
+        weights, (memory, twin) = weights._replace(params=params), memories
         _, distribution, values = model.apply(weights, memory, batch.observation, batch.start)
+        terms = score(distribution, values, batch, advantages)
+        if mirror:
+            seen, done = mirror.observation(batch.observation), mirror.action(batch.sample)
+            _, image, values = model.apply(weights, twin, seen, batch.start)
+            if config.mirror_augmentation:  # Mittal et al. 2024, arXiv:2403.04359.
+                more = score(image, values, batch._replace(sample=done), advantages)
+                terms = jax.tree.map(lambda x, y: (x + y) / 2, terms, more)
+            terms["mirror_loss"] = action_distance(mode(distribution), mirror.action(mode(image)))
+            terms["loss"] += config.mirror_coef * terms["mirror_loss"]
+        if batch.advice is not None:
+            chosen = actions.to_action(mode(distribution)).reshape(batch.sample.shape)
+            terms["imitation_loss"] = action_distance(chosen, batch.advice.reshape(chosen.shape))
+            terms["loss"] += config.imitation_coef * terms["imitation_loss"]
+        return terms["loss"].mean(), terms
+
+    def mode(distribution: Distribution) -> Array:
+        return distribution.sample(jnp.zeros(actions.num_outputs))
+
+    def score(
+        distribution: Distribution, values: Array, batch: Batch, advantages: Array
+    ) -> Metrics:
         log_ratios = distribution.log_prob(batch.sample) - batch.log_prob
         policy_loss = ppo_loss(log_ratios, advantages, config.clip_epsilon)
         value_loss = jnp.square(values - batch.target)
@@ -179,7 +222,7 @@ def ppo(
         total = policy_loss + config.value_coef * value_loss - config.entropy_coef * entropy
         clipped = abs(jnp.exp(log_ratios) - 1) > config.clip_epsilon
         terms = [total, policy_loss, value_loss, entropy, approximate_kl(log_ratios), clipped]
-        return total.mean(), dict(zip(_TERMS, terms, strict=True))
+        return dict(zip(_TERMS, terms, strict=True))
 
     def minibatches(keys: Keys) -> Array:
         """The windows that each update takes. Every device shuffles its own."""

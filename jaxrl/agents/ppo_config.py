@@ -3,9 +3,10 @@
 import dataclasses
 from typing import Literal
 
-from jaxrl.config import AgentConfig, setting
+from jaxrl.config import AgentConfig
 from jaxrl.randomness import MAX_KEYS
 from jaxrl_envs import UsageError
+from jaxrl_envs.settings import setting
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -27,6 +28,7 @@ class PPOConfig(AgentConfig):
     )
     shared_network: bool = setting(False, "one torso and LSTM for both the actor and the critic")
     initial_std: float = setting(0.5, "of Box actions, in half-widths of the box", above=0)
+    learn_std: bool = setting(True, "or else it keeps its initial value")
     squash_actions: bool = setting(False, "bound Box actions with tanh instead of clipping")
 
     learning_rate: float = setting(1e-3, "Adam's step size", low=0)
@@ -38,6 +40,9 @@ class PPOConfig(AgentConfig):
     clip_epsilon: float = setting(0.2, "probability ratios are clipped to 1 +- this", above=0)
     value_coef: float = setting(0.5, "weight of the critic's mean squared error", low=0)
     entropy_coef: float = setting(0.01, "weight of the entropy bonus", low=0)
+    mirror_coef: float = setting(0.0, "weight of the actor's asymmetry in the mirror", low=0)
+    mirror_augmentation: bool = setting(False, "learn from the mirror image of each step too")
+    imitation_coef: float = setting(0.3, "weight of the distance from an expert's actions", low=0)
 
     normalize_observations: bool = setting(True, "by their running mean and variance")
     normalize_values: bool = setting(True, "the critic predicts standardised returns")
@@ -76,6 +81,11 @@ class PPOConfig(AgentConfig):
     def batch_size(self) -> int:
         """Environment steps in an iteration."""
         return self.num_envs * self.num_steps
+
+    @property
+    def uses_mirror(self) -> bool:
+        traced = not isinstance(self.mirror_coef, float)
+        return self.mirror_augmentation or traced or self.mirror_coef > 0
 
     @property
     def window(self) -> int:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from jaxrl.cli.flags import Parser
 from jaxrl.runs import config as configs
-from jaxrl.runs import plots
+from jaxrl.runs import plots, pretrained
 from jaxrl.runs.checkpoints import Checkpoints
 from jaxrl.runs.folder import RunFolder
 from jaxrl.runs.logs import read_rows
@@ -17,7 +17,7 @@ _NAMES_SHOWN = 40
 
 
 def list_all(arguments: list[str]) -> None:
-    """List the presets, the environments and the trained policies under runs/."""
+    """List the presets, the environments and the trained policies."""
     parser = Parser("list", list_all.__doc__)
     parser.add_argument("suite", nargs="?", help="list every environment of this suite instead")
     if suite := parser.parse(arguments)["suite"]:
@@ -31,6 +31,7 @@ def list_all(arguments: list[str]) -> None:
         print(f"  {name:12}{comment.removeprefix('# ')}")
 
     print("\nEnvironments (SUITE/NAME)")
+    print(f"  {'(our own)':12}{', '.join(registry.own_names())}")
     for suite in registry.SUITES:
         try:
             names = registry.adapter(suite).names()
@@ -44,6 +45,7 @@ def list_all(arguments: list[str]) -> None:
         print(*textwrap.TextWrapper(width, break_on_hyphens=False, **indents).wrap(text), sep="\n")  # pyright: ignore
 
     print("\nTrained policies")
+    print(*(f"  {name}" for name in pretrained.names()), sep="\n")
     folders = [f for path in sorted(Path("runs").glob("*")) if (f := RunFolder(path)).holds_run()]
     print("\n".join(f"  {f.path}  {_describe(f)}" for f in folders) or "  none under runs/")
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 import jax
 import platformdirs
 
-from jaxrl.cli import browse, evaluate, play, train
+from jaxrl.cli import browse, evaluate, fit_motors, play, train
 from jaxrl.runs.lifecycle import Stopped
 from jaxrl_envs import UsageError
 from jaxrl_envs.errors import choose
@@ -22,6 +22,7 @@ _COMMANDS = {
     "eval": evaluate.evaluate,
     "play": play.play,
     "plot": browse.plot,
+    "fit-motors": fit_motors.fit_motors,
 }
 
 
@@ -31,7 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if not arguments or arguments[0] in ("-h", "--help"):
         print("usage: jaxrl COMMAND [--help] ...\n")
         for name, command in _COMMANDS.items():
-            print(f"  {name:8}{command.__doc__}")
+            print(f"  {name:12}{command.__doc__}")
         return 0 if arguments else 2
     return run(_dispatch, arguments)
 

@@ -14,9 +14,9 @@ import numpy as np
 
 from jaxrl.cli.flags import Parser
 from jaxrl.cli.trial import TrialOptions, open_trial
-from jaxrl.config import setting
 from jaxrl.evaluation import MAX_EPISODES, play_episodes
 from jaxrl.runs.program import over_seeds
+from jaxrl_envs.settings import setting
 
 _log = logging.getLogger(__name__)
 
@@ -61,6 +61,8 @@ def _score(path: str, options: _Options) -> dict[str, Any]:
         "returns": returns.ravel().tolist(),
         "lengths": episodes.lengths.ravel().tolist(),
     }
+    if episodes.outcomes:
+        result["outcomes"] = {name: x.ravel().tolist() for name, x in episodes.outcomes.items()}
     return result | ({"seed_means": returns.mean(axis=1).tolist()} if seeds > 1 else {})
 
 
@@ -72,6 +74,10 @@ def _as_text(result: dict[str, Any]) -> str:
         f"min {returns.min():.2f}  max {returns.max():.2f}",
         f"length  mean {np.mean(result['lengths']):.1f}",
     ]
+    for name, values in result.get("outcomes", {}).items():
+        lines.append(
+            f"{name:7} mean {np.mean(values):.2f}  min {min(values):.2f}  max {max(values):.2f}"
+        )
     if "seed_means" in result:
         lines.append("seeds   " + "  ".join(f"{mean:.2f}" for mean in result["seed_means"]))
     return "\n".join(lines)

@@ -7,10 +7,10 @@ import typing
 from collections.abc import Sequence
 from typing import Any, Literal, NoReturn
 
-from jaxrl.config import Settings
 from jaxrl.runs import yaml_io
 from jaxrl_envs import UsageError
 from jaxrl_envs.errors import positive_integer, unknown
+from jaxrl_envs.settings import Settings
 
 
 class Parser(argparse.ArgumentParser):

@@ -11,12 +11,12 @@ import jax
 
 from jaxrl.cli.flags import Parser
 from jaxrl.cli.trial import Trial, TrialOptions, open_trial
-from jaxrl.config import setting
 from jaxrl.evaluation import MAX_EPISODES
 from jaxrl.policy import Policy
 from jaxrl.viewer.episodes import Frame, Outcome, play_episodes
 from jaxrl_envs import Env, UsageError
 from jaxrl_envs.drawing.single import open_drawn
+from jaxrl_envs.settings import setting
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -3,11 +3,11 @@
 import dataclasses
 from typing import Any, NamedTuple
 
-from jaxrl.config import Settings, setting
 from jaxrl.evaluation import MAX_STEPS
 from jaxrl.policy import Policy, check_fit, describe_spaces
 from jaxrl.runs.loading import Run, open_run
 from jaxrl_envs import Env, make_env
+from jaxrl_envs.settings import Settings, setting
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -24,6 +24,7 @@ class ActorCritic(nn.Module):
     num_outputs: int
     gaussian: bool
     shared: bool
+    learn_std: bool = True
 
     @nn.nowrap
     def initial_memory(self, batch_size: int) -> Memory:
@@ -46,6 +47,7 @@ class ActorCritic(nn.Module):
         outputs = outputs.reshape(*starts.shape, -1)
         if self.gaussian:
             log_std = self.param("log_std", nn.initializers.zeros, (self.num_outputs,))
+            log_std = log_std if self.learn_std else jax.lax.stop_gradient(log_std)
             outputs = outputs, jnp.broadcast_to(log_std, outputs.shape)
         values = Dense(1, gain=1.0, name="critic_head")(features[-1])
         return memory, outputs, values.reshape(starts.shape)

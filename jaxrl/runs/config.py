@@ -12,12 +12,14 @@ from jaxrl.agents.iqn import iqn
 from jaxrl.agents.off_policy_config import DQNConfig, IQNConfig
 from jaxrl.agents.ppo import ppo
 from jaxrl.agents.ppo_config import PPOConfig
-from jaxrl.config import AgentConfig, Settings, setting
+from jaxrl.config import AgentConfig
 from jaxrl.evaluation import MAX_EPISODES
+from jaxrl.policy import Policy
 from jaxrl.runs import yaml_io
 from jaxrl_envs import Env, UsageError
 from jaxrl_envs.errors import check_arguments, choose
 from jaxrl_envs.imports import import_factory
+from jaxrl_envs.settings import Settings, setting
 
 _PRESETS = Path(__file__).parent.parent / "presets"
 _MAX_STEPS = 10**18
@@ -45,6 +47,7 @@ class RunConfig(Settings):
     network: str | None = setting(None, "my_module:factory, which returns a Flax torso")
     network_args: dict[str, Any] = setting({}, "that factory's keyword arguments")  # noqa: RUF009
     init_from: str | None = setting(None, "a run, or a checkpoint in one, to take weights from")
+    imitate: str | None = setting(None, "for PPO: a run whose actions to be drawn towards")
     total_steps: int = setting(500_000, "environment steps for each seed", low=1, high=_MAX_STEPS)
     seed: int = setting(0, "the first seed", low=0, high=2**31 - 1)
     seeds: int = setting(1, "how many consecutive seeds to train", low=1, high=512)
@@ -70,6 +73,8 @@ class RunConfig(Settings):
         super().__post_init__()
         if self.network_args and self.network is None:
             raise UsageError("network_args needs a network")
+        if self.imitate and self.agent != "ppo":
+            raise UsageError(f"only ppo can imitate, not {self.agent}")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return merge, (vars(self),)  # Its class is made at run time, so pickle cannot name it.
@@ -120,7 +125,9 @@ def read(path: Path) -> RunConfig:
     return merge(yaml_io.read_mapping(path))
 
 
-def make_agent(config: RunConfig, env: Env, axis_name: str | None = None) -> Agent:
+def make_agent(
+    config: RunConfig, env: Env, axis_name: str | None = None, expert: Policy | None = None
+) -> Agent:
     """Builds the agent, importing the user's network if the config names one."""
     network = None
     if config.network is not None:
@@ -128,7 +135,8 @@ def make_agent(config: RunConfig, env: Env, axis_name: str | None = None) -> Age
         check_arguments(factory, config.network_args, config.network)
         if (network := factory(**config.network_args)) is None:
             raise UsageError(f"{config.network} returned nothing; it must return a Flax module")
-    return _AGENTS[config.agent].factory(env, config, network=network, axis_name=axis_name)
+    more = {} if expert is None else {"expert": expert}
+    return _AGENTS[config.agent].factory(env, config, network, axis_name, **more)
 
 
 def _canonical_keys(layer: dict[Any, Any], names: list[str]) -> dict[str, Any]:

@@ -49,13 +49,13 @@ class RunFolder:
         self._root, self._lock = root, root / ".lock"
 
     @classmethod
-    def new(cls, label: str) -> "RunFolder":
-        """Makes an empty folder under `runs/`, named `label`, with a number if that is taken."""
+    def new(cls, label: str, parent: Path) -> "RunFolder":
+        """Makes an empty folder in `parent`, named `label`, with a number if that is taken."""
         stem = re.sub(r"[^\w.+]+", "-", label)
-        with accessing(Path("runs"), "write to"):
-            Path("runs").mkdir(exist_ok=True)
+        with accessing(parent, "write to"):
+            parent.mkdir(parents=True, exist_ok=True)
             for number in itertools.count(1):
-                path = Path("runs", stem if number == 1 else f"{stem}-{number}")
+                path = parent / (stem if number == 1 else f"{stem}-{number}")
                 with contextlib.suppress(FileExistsError):
                     path.mkdir()
                     return cls(path)

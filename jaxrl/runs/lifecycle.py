@@ -3,6 +3,7 @@
 import dataclasses
 import logging
 import shlex
+from pathlib import Path
 from typing import Any
 
 from jaxrl.agent import State
@@ -43,9 +44,13 @@ class Stopped(Exception):
 
 
 def start(
-    config: RunConfig, out: str | None, label: str, resume_existing: bool = False
+    config: RunConfig,
+    out: str | None,
+    label: str,
+    resume_existing: bool = False,
+    parent: Path = Path("runs"),
 ) -> RunFolder:
-    """Trains into `out`, or into a new folder. Writes nothing unless the config can run."""
+    """Trains into `out`, or a new folder in `parent`. Writes nothing unless the config can run."""
     folder = None if out is None else RunFolder(out)
     if folder is not None and resume_existing and folder.holds_run():
         resume(folder, _changes(folder, config))
@@ -55,7 +60,7 @@ def start(
             folder.check_is_free()
         program = Program(config)
         policy = initial_policy(program)
-        folder = folder or RunFolder.new(label)
+        folder = folder or RunFolder.new(label, parent)
         with folder.locked():
             folder.create(config, program.env)
             stop.advice = _how_to_resume(folder)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import logging
 import os
 from collections.abc import Callable
 
@@ -11,13 +12,15 @@ from jaxtyping import PyTree
 
 from jaxrl.agent import Agent, State
 from jaxrl.policy import Policy
-from jaxrl.runs import arrays
+from jaxrl.runs import arrays, pretrained
 from jaxrl.runs.best import best_checkpoints
 from jaxrl.runs.checkpoints import Checkpoint, Checkpoints
 from jaxrl.runs.config import RunConfig, make_agent
 from jaxrl.runs.folder import RunFolder
 from jaxrl.runs.logs import Row, read_rows
 from jaxrl_envs import Env, UsageError, make_env
+
+_log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -38,7 +41,7 @@ class Run:
 
     @functools.cached_property
     def state(self) -> State | None:
-        """None at the best checkpoint, which holds only the policy."""
+        """None for a best checkpoint or a shipped policy, which hold only the policy."""
         return self._make_state()
 
     def __repr__(self) -> str:
@@ -48,24 +51,24 @@ class Run:
 def load(path: str | os.PathLike[str], checkpoint: str | int = "latest") -> Run:
     """Opens the run folder `path` at `checkpoint`: `"latest"`, `"best"` or a step.
 
-    `path` may also be one checkpoint in a run, such as `runs/first/checkpoints/best`.
+    `path` may also be one checkpoint in a run, such as `runs/first/checkpoints/best`,
+    or a policy in the package, such as `pretrained/h1`.
     If the run's config names a user's environment or network, this imports that module.
     """
-    folder, which = _locate(path, str(checkpoint).lower())
-    run = open_run(folder.path, which, with_state=True)
-    return dataclasses.replace(run, metrics=read_rows(folder.metrics))
+    return open_run(path, checkpoint, whole=True)
 
 
-def open_run(
-    path: str | os.PathLike[str], which: str | int = "latest", with_state: bool = False
-) -> Run:
-    """Like `load`, but without the metrics, and without the state unless it is asked for."""
-    folder, which = _locate(path, str(which).lower())
+def open_run(path: str | os.PathLike[str], which: str | int = "latest", whole: bool = False) -> Run:
+    """Like `load` if `whole`. Otherwise there are no metrics or state, and the agent only acts."""
+    folder, which = locate(path, str(which).lower())
     config = folder.read_config()
-    checkpoint = _find(folder, which, ["policy", "state"][: 1 + with_state])
+    checkpoint = _find(folder, which, ["policy", "state"][: 1 + whole])
     env = make_env(config.env, **config.env_args)
     folder.check_spaces(env)
-    agent = make_agent(config, env)
+    # A policy opens even on a machine that has no room for its replay.
+    agent = actor = make_agent(config.for_acting(), env)  # pyright: ignore[reportAttributeAccessIssue]
+    if whole:
+        agent = make_agent(config, env, expert=_expert_if_found(config))
 
     def template(agent: Agent) -> State:
         one = jax.eval_shape(lambda: agent.init(jax.random.key(0), 1))
@@ -77,15 +80,34 @@ def open_run(
             return None
         return jax.device_put(restore_state(folder, checkpoint, template(agent)))
 
-    # A policy opens even on a machine that has no room for its replay.
-    actor = make_agent(config.for_acting(), env)  # pyright: ignore[reportAttributeAccessIssue]
     policy = jax.device_put(restore(folder, checkpoint, "policy", agent.policy(template(actor))))
-    return Run(config, policy, [], checkpoint.step, env, agent, make_state)
+    metrics = read_rows(folder.metrics) if whole else []
+    return Run(config, policy, metrics, checkpoint.step, env, agent, make_state)
 
 
-def _locate(path: str | os.PathLike[str], which: str) -> tuple[RunFolder, str]:
+def open_expert(config: RunConfig) -> Policy | None:
+    """The policy that `imitate` names."""
+    if config.imitate is None:
+        return None
+    try:
+        if (run := open_run(config.imitate)).config.seeds > 1:
+            raise UsageError(f"it has {run.config.seeds} seeds")
+    except UsageError as error:
+        raise UsageError(f"cannot imitate {config.imitate}: {error}") from None
+    return run.policy
+
+
+def _expert_if_found(config: RunConfig) -> Policy | None:
+    try:
+        return open_expert(config)
+    except UsageError as error:
+        _log.warning("%s; this run's agent will go on without it", error)
+        return None
+
+
+def locate(path: str | os.PathLike[str], which: str = "latest") -> tuple[RunFolder, str]:
     """The run and the checkpoint, of a `path` that may lead into the run's checkpoints."""
-    folder = RunFolder(path)
+    folder = pretrained.find(path) or RunFolder(path)
     if not folder.holds_run():
         inner = folder.path.resolve()
         for run in map(RunFolder, inner.parents):
@@ -119,6 +141,8 @@ def restore_state(folder: RunFolder, checkpoint: Checkpoint, template: State) ->
 
 
 def _find(folder: RunFolder, which: str, parts: list[str]) -> Checkpoint:
+    if shipped := pretrained.read(folder, which):
+        return shipped
     store = Checkpoints(folder.checkpoints)
     if which == "latest":
         if (checkpoint := store.newest(*parts)) is None:

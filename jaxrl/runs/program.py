@@ -14,9 +14,10 @@ from jaxtyping import Array, Bool, Float, Int, PyTree
 from jaxrl import memory
 from jaxrl.agent import State, num_iterations
 from jaxrl.evaluation import Episodes, play_episodes
-from jaxrl.metrics import PER_EPISODE, Tally
+from jaxrl.metrics import Tally, per_episode
 from jaxrl.policy import Policy
 from jaxrl.runs.config import RunConfig, make_agent
+from jaxrl.runs.loading import open_expert
 from jaxrl_envs import Env, UsageError, make_env
 
 MAX_BAD_SPELL = 5
@@ -73,7 +74,8 @@ class Program:
         self.config = config
         self.env = make_env(config.env, **config.env_args)
         self._mesh = _mesh(config, self.env)
-        self.agent = make_agent(config, self.env, _DEVICES if config.devices > 1 else None)
+        axis_name = _DEVICES if config.devices > 1 else None
+        self.agent = make_agent(config, self.env, axis_name, open_expert(config))
         self.horizon = num_iterations(config.total_steps, self.agent.steps_per_iteration)
         self.last_step = self.horizon * self.agent.steps_per_iteration
         self._axes = (config.seeds,) if config.seeds > 1 else ()
@@ -170,7 +172,7 @@ class Program:
         def iterate(carry: tuple[State, Report]) -> tuple[State, Report]:
             state, report = carry
             state, metrics = self.agent.step(state)
-            checked = jnp.stack([x for name, x in metrics.items() if name not in PER_EPISODE])
+            checked = jnp.stack([x for name, x in metrics.items() if not per_episode(name)])
             diverged, steps = metrics["diverged"], self.agent.steps_per_iteration
             bad = (diverged > metrics["episodes"]) & (diverged >= steps / 100)
             spell = jnp.where(bad, report.bad_spell + 1, 0)

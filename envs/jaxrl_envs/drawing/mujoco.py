@@ -14,7 +14,7 @@ from jax.typing import ArrayLike
 from jaxrl_envs.errors import UsageError
 from jaxrl_envs.imports import import_extra
 
-mujoco = import_extra("mujoco", extra="brax")
+mujoco = import_extra("mujoco", extra="mujoco")
 
 _WIDTH, _HEIGHT = 640, 480
 

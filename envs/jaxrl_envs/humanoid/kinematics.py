@@ -1,0 +1,140 @@
+"""Where the feet are, and whether the legs touch each other."""
+
+import itertools
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float
+
+from jaxrl_envs.humanoid.body import Body, rotation_matrix, solid_geoms
+from jaxrl_envs.humanoid.engine import mujoco
+
+
+class Posture(NamedTuple):
+    rotation: Float[Array, "3 3"]
+    """From the root's frame to the world's."""
+    feet: Float[Array, "2 3"]
+    """The middle of each sole."""
+    foot_yaws: Float[Array, " 2"]
+    lowest: Float[Array, ""]
+    """The height of the lowest corner of a sole."""
+    tangled: Bool[Array, ""]
+    """Whether the legs touch each other."""
+
+
+class Kinematics:
+    """From joint coordinates to a `Posture`, for both simulators.
+
+    It follows only the points that matter: the soles' corners and the ends of capsules along the
+    legs. Each turns about its hinges, the farthest from the root first.
+    """
+
+    def __init__(self, body: Body) -> None:
+        model, data = body.model, mujoco.MjData(body.model)
+        data.qpos[:7] = 0, 0, 0, 1, 0, 0, 0
+        mujoco.mj_kinematics(model, data)
+        left, right = (set(_ancestors(model, foot)) for foot in body.feet)
+        legs = [_capsules(model, sorted(leg)) for leg in (left - right, right - left)]
+        self._radii = [radii for _, _, radii in legs]
+        links = np.concatenate([body.feet.repeat(4), *(owners.repeat(2) for owners, _, _ in legs)])
+        local = np.concatenate([x.reshape(-1, 3) for x in (body.soles, legs[0][1], legs[1][1])])
+        frames = data.xmat[links].reshape(-1, 3, 3)
+        self._points = (data.xpos[links] + np.einsum("pij,pj->pi", frames, local)).T.astype("f4")
+
+        chains = [_hinges(model, link) for link in links]
+        # Joint 0 is the root's. It pads the shorter chains, and never turns.
+        self._joints = np.array(list(itertools.zip_longest(*chains, fillvalue=0)))
+        self._anchors, self._axes = (
+            x[self._joints].swapaxes(1, 2).astype("f4") for x in (data.xanchor, data.xaxis)
+        )
+        self._rest = model.qpos0[7:].astype("f4")
+
+    def __call__(self, qpos: Array) -> Posture:
+        def turn(points: Array, hinge: tuple[Array, ...]) -> tuple[Array, None]:
+            anchor, axis, sin, cos = hinge
+            sideways = _cross(axis, points - anchor)
+            return points + sin * sideways + (1 - cos) * _cross(axis, sideways), None
+
+        angles = jnp.pad(qpos[7:] - self._rest, (1, 0))
+        sin, cos = jnp.sin(angles)[self._joints], jnp.cos(angles)[self._joints]
+        (x, y, z), _ = jax.lax.scan(turn, self._points, (self._anchors, self._axes, sin, cos))
+        rotation = _to_matrix(qpos[3:7])
+        forward, leftward, upward = rotation.T
+        points = qpos[:3] + x[:, None] * forward + y[:, None] * leftward + z[:, None] * upward
+
+        corners, ends = points[:8].reshape(2, 4, 3), points[8:].reshape(-1, 2, 3)
+        heel, toe, opposite = corners[:, 0], corners[:, 1], corners[:, 3]
+        (left, right), split = self._radii, len(self._radii[0])
+        distances = segment_distance(ends[:split, None], ends[None, split:])
+        return Posture(
+            rotation,
+            (heel + opposite) / 2,
+            jnp.arctan2((toe - heel)[:, 1], (toe - heel)[:, 0]),
+            corners[..., 2].min(),
+            (distances < left[:, None] + right).any(),
+        )
+
+
+def yaw_of(rotation: Float[Array, "... 3 3"]) -> Float[Array, "..."]:
+    return jnp.arctan2(rotation[..., 1, 0], rotation[..., 0, 0])
+
+
+def wrap(angle: Array) -> Array:
+    """Into [-pi, pi)."""
+    return (angle + np.pi) % (2 * np.pi) - np.pi
+
+
+def segment_distance(a: Float[Array, "... 2 3"], b: Float[Array, "... 2 3"]) -> Array:
+    """The least distance between two line segments, each given by its ends."""
+    u, v, w = a[..., 1, :] - a[..., 0, :], b[..., 1, :] - b[..., 0, :], a[..., 0, :] - b[..., 0, :]
+    uu, uv, vv, uw, vw = (_dot(*pair) for pair in ((u, u), (u, v), (v, v), (u, w), (v, w)))
+
+    def share(top: Array, bottom: Array) -> Array:
+        return jnp.clip(top / jnp.maximum(bottom, 1e-12), 0, 1)
+
+    s = share(uv * vw - vv * uw, uu * vv - uv**2)
+    t = share(uv * s + vw, vv)
+    s = share(uv * t - uw, uu)
+    gap = w + s[..., None] * u - t[..., None] * v
+    return jnp.sqrt(_dot(gap, gap))
+
+
+def _dot(a: Float[Array, "... 3"], b: Float[Array, "... 3"]) -> Float[Array, "..."]:
+    """Written out, since XLA's sums over a short axis are slow on a CPU."""
+    return a[..., 0] * b[..., 0] + a[..., 1] * b[..., 1] + a[..., 2] * b[..., 2]
+
+
+def _cross(a: Float[Array, "3 P"], b: Float[Array, "3 P"]) -> Float[Array, "3 P"]:
+    return jnp.cross(a, b, axis=0)
+
+
+def _to_matrix(quaternion: Float[Array, " 4"]) -> Float[Array, "3 3"]:
+    w, v = quaternion[0], quaternion[1:]
+    spin = jnp.cross(np.eye(3, dtype="f4"), v)
+    return (2 * w * w - 1) * np.eye(3, dtype="f4") + 2 * (jnp.outer(v, v) + w * spin)
+
+
+def _ancestors(model: Any, link: int) -> list[int]:
+    """From `link` up to the root."""
+    return [int(link), *_ancestors(model, model.body_parentid[link])] if link else []
+
+
+def _hinges(model: Any, link: int) -> list[int]:
+    """Those that move `link`, from the nearest to it."""
+    moving = np.flatnonzero(np.isin(model.jnt_bodyid, _ancestors(model, link)))
+    return moving[:0:-1].tolist()
+
+
+def _capsules(model: Any, links: list[int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The link, ends and radius of a capsule for each solid geom, fitted to its bounding box."""
+    found = []
+    for geom in np.concatenate([solid_geoms(model, link) for link in links]):
+        centre, half = model.geom_aabb[geom].reshape(2, 3)
+        _, radius, length = np.sort(half)
+        reach = (length - radius) * np.eye(3)[half.argmax()]
+        ends = np.array([centre - reach, centre + reach]) @ rotation_matrix(model.geom_quat[geom]).T
+        found.append((model.geom_bodyid[geom], model.geom_pos[geom] + ends, radius))
+    owners, ends, radii = zip(*found, strict=True)
+    return np.array(owners), np.array(ends, "f4"), np.array(radii, "f4")

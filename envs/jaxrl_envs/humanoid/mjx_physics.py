@@ -1,0 +1,123 @@
+"""Physics on the device: MJX's stages, arranged for a biped on stairs.
+
+It differs from `mjx.step` in three ways, each for speed:
+
+- Only the soles touch the ground, and `terrain.touch` finds their contacts in closed form.
+- Damping, the PD controller's included, is made implicit by adding it to the inertia, where the
+  contact solver sees it too. That keeps long steps stable. Dry friction is one more damper.
+- The solver starts from the last acceleration, so each of its iterations is the only
+  factorisation that it needs.
+"""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array
+
+from jaxrl_envs.humanoid import terrain
+from jaxrl_envs.humanoid.body import Body
+from jaxrl_envs.humanoid.engine import mjx, mujoco
+from jaxrl_envs.humanoid.physics import Drive, Dynamics, Motion, Physics, count_steps
+from jaxrl_envs.humanoid.terrain import Stairs
+
+_CREEP = 0.1
+"""Below this joint speed, dry friction fades in proportion."""
+
+_NEWTON_STEPS, _LINE_SEARCH_STEPS = 2, 2
+
+
+def mjx_physics(body: Body, seconds: float, longest_step: float) -> Physics:
+    steps = count_steps(seconds, longest_step)
+    timestep = seconds / steps
+    source = _model(body, timestep)
+    with jax.ensure_compile_time_eval():
+        nominal, blank = mjx.put_model(source, impl="jax"), mjx.make_data(source, impl="jax")
+    friction = source.pair_friction[0, 0]
+    contacts = _blank_contacts(source, body.robot.feet, blank)
+
+    def step(motion: Motion, drive: Drive, own: Dynamics, stairs: Stairs | None) -> Motion:
+        torque = drive.torque(motion, body)
+        linear = (body.torque_range[0] < torque) & (torque < body.torque_range[1])
+        damping = own.damping + own.friction / jnp.maximum(abs(motion.qvel[6:]), _CREEP)
+        inertia = timestep * (damping + linear * drive.kd)
+        scale = jnp.pad(own.mass_scale, (1, 0))
+        model = nominal.replace(
+            body_mass=nominal.body_mass * scale,
+            body_inertia=nominal.body_inertia * scale[:, None],
+            body_ipos=nominal.body_ipos + jnp.pad(own.mass_shift, ((1, 0), (0, 0))),
+            dof_damping=jnp.pad(damping, (6, 0)),
+            dof_armature=nominal.dof_armature + jnp.pad(inertia, (6, 0)),
+        )
+        data = blank.replace(qpos=motion.qpos, qvel=motion.qvel, qacc=motion.qacc)
+        for stage in (mjx.kinematics, mjx.com_pos, mjx.crb, mjx.fwd_velocity):
+            data = stage(model, data)
+        touch = terrain.touch(_sole_corners(body, data), stairs)
+        data = data.tree_replace({"_impl.contact": _place(contacts, touch)})
+        data = mjx.make_constraint(model, data)
+        applied = drive.force + jnp.pad(torque, (6, 0))
+        data = data.replace(qfrc_smooth=applied + data.qfrc_passive - data.qfrc_bias)
+        for _ in range(_NEWTON_STEPS):
+            data = mjx.solve(model, data.replace(qacc_smooth=data.qacc))
+        data = mjx.euler(model, data)
+        return Motion(data.qpos, data.qvel, data.qacc, _foot_forces(data, friction))
+
+    def advance(motion: Motion, drive: Drive, own: Dynamics, stairs: Stairs | None) -> Motion:
+        return jax.lax.fori_loop(0, steps, lambda _, x: step(x, drive, own, stairs), motion)
+
+    return advance
+
+
+def _model(body: Body, timestep: float) -> Any:
+    """The robot with four contacts on each foot, and no others."""
+    spec = body.spec()
+    for geom in spec.geoms:
+        geom.contype = geom.conaffinity = 0
+    for joint in spec.joints:
+        joint.frictionloss = 0
+    unseen = {"contype": 0, "conaffinity": 0, "size": [1, 1, 1], "mass": 0}
+    spec.worldbody.add_geom(name="/ground", type=mujoco.mjtGeom.mjGEOM_PLANE, **unseen)
+    for foot in body.robot.feet:
+        spec.body(foot).add_geom(name=f"/{foot}", type=mujoco.mjtGeom.mjGEOM_BOX, **unseen)
+        spec.add_pair(geomname1="/ground", geomname2=f"/{foot}")
+    option, off = spec.option, mujoco.mjtDisableBit
+    option.timestep, option.integrator = timestep, mujoco.mjtIntegrator.mjINT_EULER
+    option.solver, option.cone = mujoco.mjtSolver.mjSOL_NEWTON, mujoco.mjtCone.mjCONE_PYRAMIDAL
+    option.jacobian = mujoco.mjtJacobian.mjJAC_DENSE
+    option.iterations, option.ls_iterations = 1, _LINE_SEARCH_STEPS
+    option.disableflags = off.mjDSBL_EULERDAMP | off.mjDSBL_WARMSTART
+    return spec.compile()
+
+
+def _blank_contacts(model: Any, feet: tuple[str, str], data: Any) -> Any:
+    """All that does not change about the eight contacts. The left foot's come first."""
+    geoms = [[model.geom("/ground").id, model.geom(f"/{foot}").id] for foot in feet]
+    softness = {
+        name: np.tile(getattr(model, f"pair_{name}")[0], (8, 1)).astype("f4")
+        for name in ("friction", "solref", "solimp")
+    }
+    return data._impl.contact.replace(
+        geom=np.repeat(geoms, 4, axis=0), includemargin=np.zeros(8, "f4"), **softness
+    )
+
+
+def _sole_corners(body: Body, data: Any) -> Array:
+    """`body.soles` in the world."""
+    frames, origins = data.xmat[body.feet, None, None], data.xpos[body.feet, None, None]
+    return sum((frames[..., i] * body.soles[..., i, None] for i in range(3)), origins)
+
+
+def _place(contacts: Any, touch: terrain.Touch) -> Any:
+    x = touch.normal_x.reshape(8, 1, 1)
+    tread, riser = np.array([[0, 0, 1], [0, 1, 0], [-1, 0, 0]]), np.diag([1, 0, 1])
+    frame = jnp.where(x == 0, tread, x * riser + np.diag([0, 1, 0]))
+    return contacts.replace(dist=touch.gap.ravel(), pos=touch.point.reshape(8, 3), frame=frame)
+
+
+def _foot_forces(data: Any, friction: float) -> Array:
+    """The last rows of the solution are the four edges of each contact's friction pyramid."""
+    a, b, c, d = data._impl.efc_force[-32:].reshape(8, 4).T[..., None]
+    normal, first, second = jnp.unstack(data._impl.contact.frame, axis=1)
+    forces = (a + b + c + d) * normal + friction * ((a - b) * first + (c - d) * second)
+    return jnp.linalg.norm(sum(jnp.unstack(forces.reshape(2, 4, 3), axis=1), jnp.zeros(3)), axis=1)

@@ -1,0 +1,55 @@
+"""What a simulator takes and gives. There are two: `mjx_physics` and `native_physics`."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from jaxrl_envs.humanoid.body import Body
+from jaxrl_envs.humanoid.terrain import Stairs
+
+
+class Motion(NamedTuple):
+    """MuJoCo's coordinates: the free root's, then the J joints'."""
+
+    qpos: Float[Array, " 7+J"]
+    qvel: Float[Array, " 6+J"]
+    qacc: Float[Array, " 6+J"]
+    """The solver's next first guess."""
+    foot_forces: Float[Array, " 2"]
+    """The size of the ground's force on each."""
+
+
+class Drive(NamedTuple):
+    """What acts on the robot. The PD torque is recomputed at every physics step."""
+
+    target: Float[Array, " J"]
+    kp: Float[Array, " J"]
+    kd: Float[Array, " J"]
+    force: Float[Array, " 6+J"]
+    """Added to it: a push on the root, and what the motors give beyond their command."""
+
+    def torque(self, motion: Motion, body: Body) -> Float[Array, " J"]:
+        wanted = self.kp * (self.target - motion.qpos[7:]) - self.kd * motion.qvel[6:]
+        return jnp.clip(wanted, *body.torque_range)
+
+
+class Dynamics(NamedTuple):
+    """How one instance differs from the model. L counts its links."""
+
+    mass_scale: Float[Array, " L"]
+    """It scales inertias too."""
+    mass_shift: Float[Array, "L 3"]
+    damping: Float[Array, " J"]
+    friction: Float[Array, " J"]
+
+
+Physics = Callable[[Motion, Drive, Dynamics, Stairs | None], Motion]
+"""Advances one robot by a fixed time."""
+
+
+def count_steps(seconds: float, longest: float) -> int:
+    """The fewest equal steps, none over `longest`, that fill `seconds`."""
+    return math.ceil(seconds / longest - 1e-6)

@@ -1,0 +1,69 @@
+"""Reward terms. Each is 1 at its best, and the task weighs them."""
+
+import jax.numpy as jnp
+import numpy as np
+from jax.typing import ArrayLike
+from jaxtyping import Array, Float
+
+Scalar = Float[Array, ""]
+Pair = Float[Array, " 2"]
+
+
+def closeness(error: ArrayLike, sharpness: float) -> Scalar:
+    return jnp.exp(-sharpness * jnp.sum(jnp.square(error)))
+
+
+def foot_force(clocks: Pair, loads: Pair) -> Scalar:
+    """A standing foot carries half the weight or more, and a swinging one none. Down to -1."""
+    return _in_time(clocks, 2 * loads)
+
+
+def foot_speed(clocks: Pair, speeds: Pair) -> Scalar:
+    """A standing foot is still, and a swinging one moves at 0.2 m/s or more. Down to -1."""
+    return _in_time(-clocks, speeds / 0.2)
+
+
+def clearance(heights: Pair, swung: Pair, lift: float) -> Scalar:
+    """A swinging foot follows an arch of height `lift`."""
+    return closeness((heights - arch(swung, lift)) / lift, 2)
+
+
+def arch(swung: Array, lift: float) -> Array:
+    return lift * jnp.sin(np.pi * swung)
+
+
+def height(error: Scalar, speed: ArrayLike = 0) -> Scalar:
+    """The faster the walk, the more the root may bob."""
+    return closeness(jnp.where(abs(error) < 0.01 + 0.05 * speed, 0, error), 40)
+
+
+def upright(rotation: Float[Array, "3 3"]) -> Scalar:
+    return closeness(rotation[:2, 2], 20)
+
+
+def heading(errors: Array) -> Scalar:
+    """The root and the feet point the right way."""
+    return jnp.exp(-10 * (1 - jnp.cos(errors))).mean()
+
+
+def calm(angular_velocity: Array, acceleration: Array) -> Scalar:
+    return jnp.exp(-0.25 * (abs(angular_velocity).sum() + abs(acceleration).sum()))
+
+
+def posture(offsets: Array) -> Scalar:
+    return jnp.exp(-jnp.linalg.norm(offsets))
+
+
+def smoothness(torque_change: Array, target_change: Array) -> Scalar:
+    return (
+        jnp.exp(-0.25 * abs(torque_change).mean()) + jnp.exp(-5 * abs(target_change).mean())
+    ) / 2
+
+
+def footing(misses: Float[Array, "2 3"]) -> Scalar:
+    """Both feet are where the plan has them now."""
+    return jnp.exp(-jnp.linalg.norm(misses, axis=-1).sum() / 0.15)
+
+
+def _in_time(clocks: Pair, amounts: Pair) -> Scalar:
+    return jnp.tan(np.pi / 4 * clocks * (2 * jnp.minimum(amounts, 1) - 1)).mean()

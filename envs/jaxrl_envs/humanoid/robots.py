@@ -1,0 +1,96 @@
+"""What the tasks need to know about a robot, and the two that ship."""
+
+import dataclasses
+import math
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+_MODELS = Path(__file__).parent / "models"
+
+
+class Joint(NamedTuple):
+    """A driven hinge. Its torque is `kp * (angle + action - q) - kd * velocity`."""
+
+    name: str
+    kp: float
+    kd: float
+    angle: float
+    """In the standing pose."""
+    mirror: str
+    """Its twin on the other side, after a minus sign if a reflection turns that the other way."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Robot:
+    """A biped that faces +x, in SI units."""
+
+    model: str | os.PathLike[str]
+    """An MJCF file with one free body at the root, and no floor."""
+    joints: Sequence[Joint]
+    """In the file's order. All other joints are welded."""
+    feet: tuple[str, str]
+    """The left and the right body. Their soles are level when the robot stands."""
+    height: float
+    """Of the root above the ground, which the rewards ask for."""
+    fall_height: float
+    """With its root lower than this, the robot has fallen."""
+    welded: Mapping[str, float] = dataclasses.field(default_factory=dict)
+    """The angles of welded joints, where they are not 0."""
+    senses_torque: bool = False
+
+
+def _legs(sides: tuple[str, str], *leg: tuple[str, float, float, float]) -> list[Joint]:
+    def twin(name: str, side: str) -> str:
+        return f"{'-' if name.endswith(('roll', 'yaw')) else ''}{side}_{name}"
+
+    return [
+        Joint(f"{side}_{name}", kp, kd, angle, twin(name, other))
+        for side, other in (sides, sides[::-1])
+        for name, kp, kd, angle in leg
+    ]
+
+
+H1 = Robot(
+    model=_MODELS / "h1.xml",
+    joints=_legs(
+        ("left", "right"),
+        ("hip_yaw", 100, 10, 0),
+        ("hip_roll", 100, 10, 0),
+        ("hip_pitch", 100, 10, -0.2),
+        ("knee", 100, 10, 0.6),
+        ("ankle", 20, 4, -0.4),
+    ),
+    feet=("left_ankle", "right_ankle"),
+    height=0.98,
+    fall_height=0.9,
+    senses_torque=True,
+)
+
+JVRC = Robot(
+    model=_MODELS / "jvrc.xml",
+    joints=_legs(
+        ("right", "left"),
+        ("hip_pitch", 200, 20, math.radians(-30)),
+        ("hip_roll", 200, 20, 0),
+        ("hip_yaw", 200, 20, 0),
+        ("knee", 250, 25, math.radians(50)),
+        ("ankle_roll", 80, 8, 0),
+        ("ankle_pitch", 80, 8, math.radians(-24)),
+    ),
+    feet=("left_ankle_pitch", "right_ankle_pitch"),
+    height=0.8,
+    fall_height=0.6,
+    welded={
+        f"{side}_{name}": angle
+        for side, outward in (("left", 0.17), ("right", -0.17))
+        for name, angle in (
+            ("shoulder_pitch", -0.052),
+            ("shoulder_roll", outward),
+            ("elbow_pitch", -0.524),
+        )
+    },
+)
+
+ROBOTS = {"h1": H1, "jvrc": JVRC}

@@ -1,0 +1,149 @@
+"""Following planned footsteps, up and down stairs too."""
+
+import dataclasses
+from typing import ClassVar, Literal, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int, Key
+
+from jaxrl_envs.humanoid import plans, rewards
+from jaxrl_envs.humanoid.gait import smoothstep
+from jaxrl_envs.humanoid.kinematics import Posture, wrap, yaw_of
+from jaxrl_envs.humanoid.realism import uniforms
+from jaxrl_envs.humanoid.scene import MAX_RISE
+from jaxrl_envs.humanoid.task import GaitTask, Reading
+from jaxrl_envs.humanoid.terrain import Stairs
+from jaxrl_envs.settings import setting
+
+_HIT = 0.2
+"""A foot that lands this near its target has reached it."""
+
+_CURRICULUM = 0.1, 0.5
+"""The shares of training between which stairs grow to their height."""
+
+
+class Course(NamedTuple):
+    phase: Int[Array, ""]
+    plan: plans.Plan
+    stands: Bool[Array, ""]
+    index: Int[Array, ""]
+    """Of the target of the foot whose turn it is."""
+    origins: Float[Array, "2 3"]
+    """Where the feet were when that turn began."""
+    reached: Int[Array, ""]
+    """The furthest target so far."""
+    climbed: Float[Array, ""]
+    """The most stairs that both feet have had behind them."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Step(GaitTask):
+    """The feet take turns by the clock. A foot that reaches its target moves the plan on by one.
+
+    One that misses moves it back by one: the other foot steps in place, and it tries again.
+    """
+
+    plan: Literal["any", "forward", "up", "down", "backward", "lateral", "curved", "stand"] = (
+        setting("any", "the kind of plan")
+    )
+    stair_height: float = setting(0.1, "in metres", low=0, high=MAX_RISE)
+    swing_steps: int = setting(20, "control steps that a foot is in the air", low=4, high=1000)
+    support_steps: int = setting(6, "on both feet, after each swing", low=2, high=1000)
+
+    WEIGHTS: ClassVar = {
+        "footing": 0.4,
+        "foot_force": 0.125,
+        "foot_speed": 0.125,
+        "progress": 0.1,
+        "heading": 0.1,
+        "upright": 0.075,
+        "height": 0.05,
+        "smoothness": 0.025,
+    }
+    MIRROR_SIGNS = (-1, -1, 1, 1, -1, -1, 1, 1, -1, -1)
+    OUTCOMES = ("targets", "stairs")
+
+    def begin(self, key: Key[Array, ""], posture: Posture, progress: Array) -> Course:
+        pick, side, uniform = uniforms(key, (), (), (4,))
+        kind = (abs(pick) >= np.cumsum(list(plans.KINDS.values()))[:-1]).sum()
+        if self.plan != "any":
+            kind = jnp.int32(list(plans.KINDS).index(self.plan))
+        first, last = _CURRICULUM
+        rise = self.stair_height * jnp.clip((progress - first) / (last - first), 0, 1)
+        plan = plans.make_plan(kind, uniform, posture.feet, side > 0, rise)
+        phase, stands = self.gait.between_swings(side > 0), kind == list(plans.KINDS).index("stand")
+        origins = posture.feet.at[:, 2].set(0)
+        return Course(phase, plan, stands, jnp.int32(1), origins, jnp.int32(0), jnp.float32(0))
+
+    def advance(self, key: Key[Array, ""], goal: Course, reading: Reading) -> Course:
+        feet, stairs = reading.posture.feet, goal.plan.stairs
+        phase = (goal.phase + 1) % self.gait.period
+        ends = (phase == self.gait.between_swings(jnp.arange(2))).any() & ~goal.stands
+        mover = self._movers(goal.phase) @ feet
+        hit = jnp.linalg.norm(mover - goal.plan.targets[goal.index, :3]) < _HIT
+        onwards = (hit & (goal.index < plans.LENGTH - 1)) | (goal.index == 0)
+        behind = jnp.where(stairs.rise == 0, 0, stairs.level(feet[:, 0]).min())
+        return goal._replace(
+            phase=phase,
+            index=goal.index + ends * jnp.where(onwards, 1, -1),
+            origins=jnp.where(ends, feet.at[:, 2].set(stairs.height(feet[:, 0])), goal.origins),
+            reached=jnp.maximum(goal.reached, (ends & hit) * goal.index),
+            climbed=jnp.maximum(goal.climbed, ends * behind),
+        )
+
+    def observe(self, goal: Course, position: Array, posture: Posture) -> Float[Array, " 10"]:
+        """The clock, then x, y, z and yaw of the next two targets in the root's frame."""
+        targets = self._next_targets(goal)
+        places = ((targets[:, :3] - position)[:, :, None] * posture.rotation).sum(1)
+        turns = wrap(targets[:, 3] - yaw_of(posture.rotation))
+        seen = jnp.where(goal.stands, 0, jnp.append(places.T, turns))
+        return jnp.append(self.gait.observe(goal.phase), seen)
+
+    def terms(self, goal: Course, reading: Reading) -> dict[str, Array]:
+        clocks = jnp.where(goal.stands, 1, self.gait.clocks(goal.phase))
+        posture, wanted = reading.posture, self._wanted_feet(goal)
+        yaws = jnp.append(posture.foot_yaws, yaw_of(posture.rotation))
+        return {
+            "footing": rewards.footing(posture.feet - wanted),
+            "foot_force": rewards.foot_force(clocks, reading.foot_loads),
+            "foot_speed": rewards.foot_speed(clocks, reading.foot_speeds),
+            "progress": rewards.closeness((reading.position - wanted.mean(0))[:2], 10),
+            "heading": rewards.heading(yaws - goal.plan.targets[goal.index, 3]),
+            "upright": rewards.upright(posture.rotation),
+            "height": rewards.height(reading.height_error),
+            "smoothness": rewards.smoothness(reading.torque_change, reading.target_change),
+        }
+
+    def outcomes(self, goal: Course) -> dict[str, Array]:
+        return {"targets": goal.reached, "stairs": goal.climbed}
+
+    def stairs(self, goal: Course) -> Stairs:
+        return goal.plan.stairs
+
+    def markers(self, goal: Course) -> Float[Array, "_ 3"]:
+        return self._next_targets(goal)[: 0 if goal.stands else 2, :3]
+
+    def _next_targets(self, goal: Course) -> Float[Array, "2 4"]:
+        second = jnp.where(goal.index < plans.LENGTH - 1, goal.index + 1, goal.index - 1)
+        return goal.plan.targets[jnp.stack([goal.index, second])]
+
+    def _time(self, phase: Array) -> Array:
+        """Steps since the right foot's turn began."""
+        return (phase + self.support_steps // 2) % self.gait.period
+
+    def _movers(self, phase: Array) -> Float[Array, " 2"]:
+        """1 for the foot whose turn it is."""
+        left = self._time(phase) >= self.gait.period // 2
+        return jnp.stack([left, ~left]).astype(jnp.float32)
+
+    def _wanted_feet(self, goal: Course) -> Float[Array, "2 3"]:
+        """The mover arches to its target: it rises early going up, and sinks late going down."""
+        time = self._time(goal.phase) % (self.gait.period // 2) - self.support_steps // 2
+        moves = self._movers(goal.phase) * ~goal.stands
+        swung = moves * jnp.clip(time / self.swing_steps, 0, 1)
+        way = goal.plan.targets[goal.index, :3] - goal.origins
+        along = smoothstep((swung - 0.1) / 0.8)
+        vertical = smoothstep((swung - 0.4 * (way[:, 2] < 0)) / 0.6)
+        z = way[:, 2] * vertical + rewards.arch(swung, self.foot_lift)
+        return goal.origins + jnp.column_stack([way[:, :2] * along[:, None], z])
