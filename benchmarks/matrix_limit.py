@@ -5,6 +5,7 @@ import time
 
 import jax
 import jax.numpy as jnp
+
 from workers import work
 
 OBSERVATION, ACTIONS = 4, 2

@@ -8,9 +8,9 @@ from statistics import median
 
 import jax
 import jax.numpy as jnp
-from workers import work
 
 import jaxrl
+from workers import work
 
 SIZES = (100_000, 1_000_000)
 AGENTS = {"dqn": (jaxrl.dqn, jaxrl.DQNConfig, 5000), "iqn": (jaxrl.iqn, jaxrl.IQNConfig, 250)}

@@ -15,6 +15,7 @@ from statistics import median
 from typing import NamedTuple
 
 import jax
+
 from matrix_limit import describe_iqn_limit
 
 WORKERS = Path(__file__).parent / "workers"

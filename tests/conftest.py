@@ -1,3 +1,5 @@
+import gc
+import importlib.metadata
 import os
 
 import pytest
@@ -8,8 +10,11 @@ os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"
 # The tests compile much and run little.
 os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0"
+if importlib.metadata.version("jaxlib").startswith("0.10."):  # Later ones refuse this flag.
+    os.environ["XLA_FLAGS"] += " --xla_cpu_use_fusion_emitters=false"
 os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.1"
 os.environ["PYTHONPATH"] = os.path.dirname(__file__)
+gc.set_threshold(200_000)  # Tracing makes many objects and few cycles.
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from gymnasium import spaces
 
-from jaxrl_envs import JaxEnv
+from jaxrl_envs import JaxEnv, Mirror, Reflection
 
 
 class Counter(JaxEnv):
@@ -260,3 +260,25 @@ class Spot(JaxEnv):
 
     def step(self, key, right, action, data):
         return right, jnp.zeros((8, 12, 1)), 5 * (action == right), True, False
+
+
+class Beacon(JaxEnv):
+    """Pays for the action (x, 0.5), where the observation is (x, y, -y). It starts with x > 0."""
+
+    observation_space = spaces.Box(-np.inf, np.inf, (3,))
+    action_space = spaces.Box(-1, 1, (2,))
+    mirror = Mirror(Reflection([0, 2, 1], [-1, 1, 1]), Reflection([0, 1], [-1, 1]))
+    outcomes = ("steps",)
+
+    def reset(self, key, data):
+        x, y = jax.random.uniform(key, (2,), minval=0.2, maxval=0.8)
+        seen = jnp.array([x, y, -y])
+        return (seen, 0), seen
+
+    def step(self, key, state, action, data):
+        seen, time = state
+        miss = jnp.square(action - jnp.array([seen[0], 0.5])).sum()
+        return (seen, time + 1), seen, -miss, time == 2, False
+
+    def measure(self, state):
+        return {"steps": state[1], "time": state[1]}

@@ -19,7 +19,7 @@ class Body:
     """The robot with only its driven joints. Arrays over feet hold the left one first."""
 
     def __init__(self, robot: Robot) -> None:
-        self.robot = robot
+        self.robot = _checked(robot)
         try:
             self._spec = _weld(mujoco.MjSpec.from_file(os.fspath(robot.model)), robot)
             self.model = model = self.spec().compile()
@@ -57,6 +57,17 @@ def rotation_matrix(quaternion: np.ndarray) -> np.ndarray:
     matrix = np.empty(9)
     mujoco.mju_quat2Mat(matrix, quaternion)
     return matrix.reshape(3, 3)
+
+
+def _checked(robot: Robot) -> Robot:
+    if len(robot.feet) != 2 or robot.feet[0] == robot.feet[1]:
+        raise UsageError(f"a robot needs two feet, the left and the right, not {robot.feet}")
+    if not 0 <= robot.fall_height < robot.height:
+        raise UsageError("a robot's fall_height must be from 0 to below its height")
+    for name, kp, kd, angle, _ in robot.joints:
+        if not (np.isfinite([kp, kd, angle]).all() and min(kp, kd) >= 0):
+            raise UsageError(f"{name} needs a finite angle, and finite gains of 0 or more")
+    return robot
 
 
 def _weld(spec: Any, robot: Robot) -> Any:

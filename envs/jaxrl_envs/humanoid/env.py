@@ -107,7 +107,8 @@ class Humanoid(device.JaxEnv):
         goal = task.advance(task_key, state.goal, reading)
         terms = {name: task.rewards[name] * x for name, x in task.terms(goal, reading).items()}
         state = state._replace(goal=goal, terms=terms)
-        return state, self.observe(noise_key, state), sum(terms.values()), self._fell(state), False
+        ended = self._fell(state) | task.is_lost(goal)
+        return state, self.observe(noise_key, state), sum(terms.values()), ended, False
 
     def observe(self, key: Key[Array, ""], state: State) -> Float[Array, " D"]:
         motion, posture = state.motion, state.posture

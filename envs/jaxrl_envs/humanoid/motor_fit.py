@@ -69,7 +69,7 @@ def _windows(inputs: Array | np.ndarray, ends: Array | np.ndarray) -> Array:
 
 
 def _resample(log: Log) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Inputs [T, J, 2] and torques `PERIOD` apart, and the rows with a whole history behind them."""
+    """Inputs [T, J, 2] and torques `PERIOD` apart, and the rows that have a whole history."""
     count = (log.time[-1] - log.time[0]) / PERIOD + 1 + 1e-6
     if count > _MOST:
         raise UsageError(f"the log spans {count * PERIOD:,.0f} s; the most is {_MOST * PERIOD:g} s")
@@ -80,7 +80,8 @@ def _resample(log: Log) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     )
     row = np.searchsorted(log.time, times).clip(1, len(log.time) - 1)
     pauses = np.diff(log.time)[row - 1] > HISTORY * PERIOD
-    ends = np.flatnonzero(np.convolve(pauses, np.ones(HISTORY), "valid") == 0) + HISTORY - 1
+    ends = np.flatnonzero(np.convolve(pauses, np.ones(HISTORY))[: len(times)] == 0)
+    ends = ends[ends >= HISTORY - 1]
     if len(ends) < _LEAST:
         raise UsageError(
             f"the log must hold over {_LEAST * PERIOD:g} s of rows that are at most "

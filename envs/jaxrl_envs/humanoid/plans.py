@@ -36,11 +36,13 @@ def make_plan(
     uniform: Float[Array, " 4"],
     feet: Float[Array, "2 3"],
     left_first: Bool[Array, ""],
+    reach: Array,
     stair_height: Array,
 ) -> Plan:
     """A path of strides from between `feet`, which face +x, with targets to its left and right.
 
     `uniform` in [-1, 1) picks the side, the stride, the bend and where stairs or curves change.
+    Strides are shortened to the share `reach`, which must be 1 on stairs.
     """
     side, stride, bend, where = uniform
     named = {name: kind == i for i, name in enumerate(KINDS)}
@@ -50,7 +52,7 @@ def make_plan(
     curving = named["curved"] & moving & (number < 13 + 6 * where)
 
     ahead = TREAD * (named["forward"] | named["up"] | named["down"]) - 0.1 * named["backward"]
-    ahead = moving * ahead + curving * (0.175 + 0.075 * stride)
+    ahead = reach * (moving * ahead + curving * (0.175 + 0.075 * stride))
     leads = leftness * side > 0  # Sideways, the other foot only follows.
     across = (named["lateral"] & moving & leads) * leftness * 0.133
     yaw = jnp.cumsum(curving * 0.25 * bend)

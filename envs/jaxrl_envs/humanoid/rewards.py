@@ -61,8 +61,9 @@ def smoothness(torque_change: Array, target_change: Array) -> Scalar:
 
 
 def footing(misses: Float[Array, "2 3"]) -> Scalar:
-    """Both feet are where the plan has them now."""
-    return jnp.exp(-jnp.linalg.norm(misses, axis=-1).sum() / 0.15)
+    """Both feet are where the plan has them now. Half of it reaches far, and half is exacting."""
+    miss = jnp.linalg.norm(misses, axis=-1).sum()
+    return (jnp.exp(-miss / 0.4) + jnp.exp(-miss / 0.1)) / 2
 
 
 def _in_time(clocks: Pair, amounts: Pair) -> Scalar:

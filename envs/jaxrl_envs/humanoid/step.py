@@ -16,11 +16,11 @@ from jaxrl_envs.humanoid.task import GaitTask, Reading
 from jaxrl_envs.humanoid.terrain import Stairs
 from jaxrl_envs.settings import setting
 
-_HIT = 0.2
-"""A foot that lands this near its target has reached it."""
+_HIT, _LOST = 0.2, 0.45
+"""A foot that lands this near its target has reached it, and one this far has lost the plan."""
 
-_CURRICULUM = 0.1, 0.5
-"""The shares of training between which stairs grow to their height."""
+_STRIDES_GROWN, _STAIRS_GROWN = 0.15, 0.5
+"""Strides grow from a third of their length until this share of training, and then stairs do."""
 
 
 class Course(NamedTuple):
@@ -31,18 +31,17 @@ class Course(NamedTuple):
     """Of the target of the foot whose turn it is."""
     origins: Float[Array, "2 3"]
     """Where the feet were when that turn began."""
+    miss: Float[Array, ""]
+    """How far from its target the last foot landed."""
     reached: Int[Array, ""]
-    """The furthest target so far."""
+    """How many targets have been."""
     climbed: Float[Array, ""]
     """The most stairs that both feet have had behind them."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Step(GaitTask):
-    """The feet take turns by the clock. A foot that reaches its target moves the plan on by one.
-
-    One that misses moves it back by one: the other foot steps in place, and it tries again.
-    """
+    """The feet take turns by the clock, and each turn has the plan's next target."""
 
     plan: Literal["any", "forward", "up", "down", "backward", "lateral", "curved", "stand"] = (
         setting("any", "the kind of plan")
@@ -69,26 +68,27 @@ class Step(GaitTask):
         kind = (abs(pick) >= np.cumsum(list(plans.KINDS.values()))[:-1]).sum()
         if self.plan != "any":
             kind = jnp.int32(list(plans.KINDS).index(self.plan))
-        first, last = _CURRICULUM
-        rise = self.stair_height * jnp.clip((progress - first) / (last - first), 0, 1)
-        plan = plans.make_plan(kind, uniform, posture.feet, side > 0, rise)
+        reach = jnp.interp(progress, np.array([0, _STRIDES_GROWN]), np.array([1 / 3, 1]))
+        grown = np.array([_STRIDES_GROWN, _STAIRS_GROWN])
+        rise = jnp.interp(progress, grown, np.array([0, self.stair_height]))
+        plan = plans.make_plan(kind, uniform, posture.feet, side > 0, reach, rise)
         phase, stands = self.gait.between_swings(side > 0), kind == list(plans.KINDS).index("stand")
-        origins = posture.feet.at[:, 2].set(0)
-        return Course(phase, plan, stands, jnp.int32(1), origins, jnp.int32(0), jnp.float32(0))
+        origins, zero = posture.feet.at[:, 2].set(0), jnp.zeros(())
+        return Course(phase, plan, stands, jnp.int32(1), origins, zero, jnp.int32(0), zero)
 
     def advance(self, key: Key[Array, ""], goal: Course, reading: Reading) -> Course:
         feet, stairs = reading.posture.feet, goal.plan.stairs
         phase = (goal.phase + 1) % self.gait.period
         ends = (phase == self.gait.between_swings(jnp.arange(2))).any() & ~goal.stands
         mover = self._movers(goal.phase) @ feet
-        hit = jnp.linalg.norm(mover - goal.plan.targets[goal.index, :3]) < _HIT
-        onwards = (hit & (goal.index < plans.LENGTH - 1)) | (goal.index == 0)
+        miss = jnp.linalg.norm(mover - goal.plan.targets[goal.index, :3])
         behind = jnp.where(stairs.rise == 0, 0, stairs.level(feet[:, 0]).min())
         return goal._replace(
             phase=phase,
-            index=goal.index + ends * jnp.where(onwards, 1, -1),
+            index=jnp.where(ends, _after(goal.index), goal.index),
             origins=jnp.where(ends, feet.at[:, 2].set(stairs.height(feet[:, 0])), goal.origins),
-            reached=jnp.maximum(goal.reached, (ends & hit) * goal.index),
+            miss=jnp.where(ends, miss, goal.miss),
+            reached=goal.reached + (ends & (miss < _HIT)),
             climbed=jnp.maximum(goal.climbed, ends * behind),
         )
 
@@ -115,6 +115,10 @@ class Step(GaitTask):
             "smoothness": rewards.smoothness(reading.torque_change, reading.target_change),
         }
 
+    def is_lost(self, goal: Course) -> Array:
+        """Without this end, marking time before a stair would pay better than trying it."""
+        return goal.miss > _LOST
+
     def outcomes(self, goal: Course) -> dict[str, Array]:
         return {"targets": goal.reached, "stairs": goal.climbed}
 
@@ -125,8 +129,7 @@ class Step(GaitTask):
         return self._next_targets(goal)[: 0 if goal.stands else 2, :3]
 
     def _next_targets(self, goal: Course) -> Float[Array, "2 4"]:
-        second = jnp.where(goal.index < plans.LENGTH - 1, goal.index + 1, goal.index - 1)
-        return goal.plan.targets[jnp.stack([goal.index, second])]
+        return goal.plan.targets[jnp.stack([goal.index, _after(goal.index)])]
 
     def _time(self, phase: Array) -> Array:
         """Steps since the right foot's turn began."""
@@ -147,3 +150,8 @@ class Step(GaitTask):
         vertical = smoothstep((swung - 0.4 * (way[:, 2] < 0)) / 0.6)
         z = way[:, 2] * vertical + rewards.arch(swung, self.foot_lift)
         return goal.origins + jnp.column_stack([way[:, :2] * along[:, None], z])
+
+
+def _after(index: Array) -> Array:
+    """At the plan's end, the feet step in place on its last two targets."""
+    return jnp.where(index < plans.LENGTH - 1, index + 1, index - 1)

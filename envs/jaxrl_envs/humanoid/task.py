@@ -6,6 +6,7 @@ import math
 from typing import ClassVar, NamedTuple
 
 import jax.numpy as jnp
+from jax.typing import ArrayLike
 from jaxtyping import Array, Float, Key, PyTree
 
 from jaxrl_envs.errors import UsageError, choose
@@ -78,6 +79,10 @@ class Task(Realism, abc.ABC):
     @abc.abstractmethod
     def terms(self, goal: PyTree, reading: Reading) -> dict[str, Array]:
         """One for each of `WEIGHTS`."""
+
+    def is_lost(self, goal: PyTree) -> ArrayLike:
+        """Whether to end the episode, though the robot is still up."""
+        return False
 
     def outcomes(self, goal: PyTree) -> dict[str, Array]:
         """One for each of `OUTCOMES`."""
