@@ -1,4 +1,4 @@
-"""How humanoid policies do on 100 fresh episodes: on MJX, in native MuJoCo, and on published models.
+"""Humanoid policies on 100 fresh episodes: on MJX, in native MuJoCo, and on the published models.
 
 Pushes, noise and randomisation are on throughout. Everything is computed here from the recorded
 positions and forces, apart from the count of targets.

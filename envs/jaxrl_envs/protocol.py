@@ -2,7 +2,7 @@
 
 import abc
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium.spaces import Space
@@ -51,7 +51,8 @@ class Reflection(NamedTuple):
     indices: Sequence[int]
     signs: Sequence[int]
 
-    def __call__(self, x: Float[Array, "... D"]) -> Float[Array, "... D"]:
+    def __call__(self, x: Any) -> Any:
+        """Reflects the last axis of a JAX or NumPy array."""
         return x[..., np.asarray(self.indices)] * np.asarray(self.signs, np.float32)
 
 

@@ -41,7 +41,8 @@ def test_a_fitted_motor_acts_in_the_simulation(cli):
 
 
 def test_a_log_is_read_as_spreadsheets_save_it(tmp_path):
-    text = "\ufeffA_Torque, Time ,note,a_command,A_VELOCITY\r\n1e-4,0,x,2,3\r\n\r\n4,.5,y,5,6\r\n,,,,\r\n"
+    text = "\ufeffA_Torque, Time ,note,a_command,A_VELOCITY\r\n"
+    text += "1e-4,0,x,2,3\r\n\r\n4,.5,y,5,6\r\n,,,,\r\n"
     (path := tmp_path / "log.csv").write_bytes(text.encode())
     joints, log = motor_log.read(path)
     assert joints == ["a"]

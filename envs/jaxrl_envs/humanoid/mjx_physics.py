@@ -105,7 +105,8 @@ def _blank_contacts(model: Any, feet: tuple[str, str], data: Any) -> Any:
 def _sole_corners(body: Body, data: Any) -> Array:
     """`body.soles` in the world."""
     frames, origins = data.xmat[body.feet, None, None], data.xpos[body.feet, None, None]
-    return sum((frames[..., i] * body.soles[..., i, None] for i in range(3)), origins)
+    x, y, z = (frames[..., i] * body.soles[..., i, None] for i in range(3))
+    return origins + x + y + z
 
 
 def _place(contacts: Any, touch: terrain.Touch) -> Any:

@@ -33,7 +33,7 @@ def native_physics(body: Body, seconds: float, longest_step: float) -> Physics:
         batch.qpos, batch.qvel, batch.qacc_warmstart = motion[:3]
         batch.ctrl, batch.qfrc_applied, batch.warning[:] = drive.target, drive.force, 0
         if stairs is not None:
-            batch.mocap_pos = place_ground(*stairs)
+            batch.mocap_pos = place_ground(stairs)
         batch.expand("actuator_gainprm")[..., 0] = drive.kp
         batch.expand("actuator_biasprm")[..., 1:3] = -np.stack([drive.kp, drive.kd], axis=-1)
         scale = own.mass_scale
@@ -46,7 +46,7 @@ def native_physics(body: Body, seconds: float, longest_step: float) -> Physics:
         batch.step(nstep=steps)
         # MuJoCo restarts a simulation that blows up. The caller is to hear of it instead.
         failed = batch.warning.reshape(batch.nsim, -1).any(-1, keepdims=True)
-        qvel = np.where(failed, np.nan, batch.qvel)
+        qvel: Any = np.where(failed, np.nan, batch.qvel)
         return Motion(batch.qpos, qvel, batch.qacc_warmstart, np.linalg.norm(forces, axis=-1))
 
     def callback(*inputs: Any) -> Motion:

@@ -62,7 +62,7 @@ def draw_start(
     position = jnp.pad(0.01 * scale * (lift + 1), (2, 0))
 
     def towards(nominal: np.ndarray, drawn: Array) -> Array:
-        return (1 - scale) * nominal[6:].astype("f4") + scale * drawn
+        return scale * drawn + (1 - scale) * nominal[6:].astype("f4")
 
     dynamics = Dynamics(
         1 + 0.05 * scale * mass,

@@ -6,7 +6,7 @@ import numpy as np
 
 from jaxrl_envs.humanoid.body import Body
 from jaxrl_envs.humanoid.engine import mujoco
-from jaxrl_envs.humanoid.terrain import NUM_STAIRS, TREAD
+from jaxrl_envs.humanoid.terrain import NUM_STAIRS, TREAD, Stairs
 
 MAX_RISE = 0.2
 """The thickness of the boxes."""
@@ -32,9 +32,10 @@ def scene(body: Body, level: bool = False) -> Any:
     return spec
 
 
-def place_ground(start: np.ndarray, rise: np.ndarray) -> np.ndarray:
+def place_ground(stairs: Stairs) -> np.ndarray:
     """The [..., NUM_STAIRS + 1, 3] positions of those bodies. No two surfaces coincide."""
-    start, rise, levels = start[..., None], rise[..., None], np.arange(1, NUM_STAIRS)
+    start, rise = (np.asarray(x)[..., None] for x in stairs)
+    levels = np.arange(1, NUM_STAIRS)
     landing = np.where(rise > 0, TREAD * (NUM_STAIRS - 1) + _LANDING / 2, -_LANDING / 2)
     x = np.concatenate([start + TREAD * (levels - 0.5), start + landing], axis=-1)
     tops = np.concatenate([rise * levels, np.maximum(rise * NUM_STAIRS, 0)], axis=-1)

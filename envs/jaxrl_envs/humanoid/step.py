@@ -27,8 +27,8 @@ class Course(NamedTuple):
     phase: Int[Array, ""]
     plan: plans.Plan
     stands: Bool[Array, ""]
-    index: Int[Array, ""]
-    """Of the target of the foot whose turn it is."""
+    target: Int[Array, ""]
+    """The index of that of the foot whose turn it is."""
     origins: Float[Array, "2 3"]
     """Where the feet were when that turn began."""
     miss: Float[Array, ""]
@@ -81,11 +81,11 @@ class Step(GaitTask):
         phase = (goal.phase + 1) % self.gait.period
         ends = (phase == self.gait.between_swings(jnp.arange(2))).any() & ~goal.stands
         mover = self._movers(goal.phase) @ feet
-        miss = jnp.linalg.norm(mover - goal.plan.targets[goal.index, :3])
+        miss = jnp.linalg.norm(mover - goal.plan.targets[goal.target, :3])
         behind = jnp.where(stairs.rise == 0, 0, stairs.level(feet[:, 0]).min())
         return goal._replace(
             phase=phase,
-            index=jnp.where(ends, _after(goal.index), goal.index),
+            target=jnp.where(ends, _after(goal.target), goal.target),
             origins=jnp.where(ends, feet.at[:, 2].set(stairs.height(feet[:, 0])), goal.origins),
             miss=jnp.where(ends, miss, goal.miss),
             reached=goal.reached + (ends & (miss < _HIT)),
@@ -109,7 +109,7 @@ class Step(GaitTask):
             "foot_force": rewards.foot_force(clocks, reading.foot_loads),
             "foot_speed": rewards.foot_speed(clocks, reading.foot_speeds),
             "progress": rewards.closeness((reading.position - wanted.mean(0))[:2], 10),
-            "heading": rewards.heading(yaws - goal.plan.targets[goal.index, 3]),
+            "heading": rewards.heading(yaws - goal.plan.targets[goal.target, 3]),
             "upright": rewards.upright(posture.rotation),
             "height": rewards.height(reading.height_error),
             "smoothness": rewards.smoothness(reading.torque_change, reading.target_change),
@@ -129,7 +129,7 @@ class Step(GaitTask):
         return self._next_targets(goal)[: 0 if goal.stands else 2, :3]
 
     def _next_targets(self, goal: Course) -> Float[Array, "2 4"]:
-        return goal.plan.targets[jnp.stack([goal.index, _after(goal.index)])]
+        return goal.plan.targets[jnp.stack([goal.target, _after(goal.target)])]
 
     def _time(self, phase: Array) -> Array:
         """Steps since the right foot's turn began."""
@@ -145,7 +145,7 @@ class Step(GaitTask):
         time = self._time(goal.phase) % (self.gait.period // 2) - self.support_steps // 2
         moves = self._movers(goal.phase) * ~goal.stands
         swung = moves * jnp.clip(time / self.swing_steps, 0, 1)
-        way = goal.plan.targets[goal.index, :3] - goal.origins
+        way = goal.plan.targets[goal.target, :3] - goal.origins
         along = smoothstep((swung - 0.1) / 0.8)
         vertical = smoothstep((swung - 0.4 * (way[:, 2] < 0)) / 0.6)
         z = way[:, 2] * vertical + rewards.arch(swung, self.foot_lift)

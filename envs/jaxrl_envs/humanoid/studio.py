@@ -41,7 +41,7 @@ class Studio:
 
     def shoot(self, qpos: ArrayLike, stairs: Stairs, markers: ArrayLike) -> np.ndarray:
         qpos, markers, places = np.asarray(qpos), np.asarray(markers), self.camera.data.mocap_pos
-        places[: NUM_STAIRS + 1] = place_ground(*map(np.asarray, stairs))
+        places[: NUM_STAIRS + 1] = place_ground(stairs)
         places[NUM_STAIRS + 1 :] = 0, 0, -10
         places[NUM_STAIRS + 1 :][: len(markers)] = markers
         self.camera.view.lookat = qpos[:3] - (0, 0, 0.05)

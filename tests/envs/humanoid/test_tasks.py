@@ -95,14 +95,14 @@ def test_hits_are_counted_and_a_wide_miss_loses_the_plan():
     course, feet, lost = task.begin(KEY, reading().posture, 1), FEET, []
     advance = jax.jit(task.advance)
     for turn in range(10):
-        target = course.plan.targets[course.index, :3]
+        target = course.plan.targets[course.target, :3]
         mover = int(task.gait.clocks(course.phase + 10).argmin())
         assert (target[1] > 0) == (mover == 0)
         feet = feet.at[mover].set(target.at[1].add({2: 0.25, 5: 0.5}.get(turn, 0)))
         for _ in range(task.gait.period // 2):
             course = advance(KEY, course, reading(feet))
         lost += [turn] * bool(task.is_lost(course))
-    assert lost == [5] and course.index == 11
+    assert lost == [5] and course.target == 11
     assert task.outcomes(course) == {"targets": 8, "stairs": round(float(feet[:, 2].min()) / 0.1)}
 
 
