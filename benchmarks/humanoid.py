@@ -60,7 +60,7 @@ def stays_up(r):
 def walks(r):
     ahead, up = r.root[:, -1, 0], ~r.over[:, -1]
     gaits = np.array([gait(*episode) for episode in zip(r.feet[up], r.forces[up], strict=True)])
-    steps, alternating, clearance, airborne, slip = gaits.mean(0)
+    steps, alternating, clearance, airborne, slip = gaits.reshape(-1, 5).mean(0)
     return {
         "covers 3 to 5 m ahead": count((ahead >= 3) & (ahead <= 5), r),
         "mean distance ahead, m": f"{ahead[up].mean():.2f}",
@@ -79,7 +79,7 @@ def gait(feet, forces):
         edges = np.flatnonzero(np.diff(free[:, foot], prepend=False, append=False)).reshape(-1, 2)
         whole = [(a, b) for a, b in edges if b - a >= 4 and a > 0 and b < STEPS]
         steps += [(a, foot, feet[a:b, foot, 2].max()) for a, b in whole]
-    _, sides, heights = np.array(sorted(steps)).T
+    _, sides, heights = np.array(sorted(steps) or [(0, 0, 0)]).T
     speeds = np.linalg.norm(np.diff(feet[..., :2], axis=0), axis=-1) * STEPS / SECONDS
     loaded = (forces[1:] > 100) & (forces[:-1] > 100)
     alternating = np.mean(np.diff(sides) != 0)
@@ -141,15 +141,16 @@ def main():
     for path in options.runs:
         run = jaxrl.load(path)
         name = run.config.env.removeprefix("mujoco/")
-        for arguments, judge in TRIALS[name]:
+        task = name.partition("_")[2]
+        for arguments, judge in TRIALS[f"jvrc_{task}" if task else "h1"]:
             results = []
             for column in columns:
                 with tempfile.TemporaryDirectory() as scratch:
-                    robot = name.partition("_")[0]
+                    own = {k: x for k, x in run.config.env_args.items() if k != "physics_step"}
                     if column == "published":
-                        robot = published(robot, options.published, scratch)
+                        own["robot"] = published(name.partition("_")[0], options.published, scratch)
                     prefix = "" if column == "mjx" else "mujoco/"
-                    env = jaxrl.make_env(prefix + name, robot=robot, **arguments)
+                    env = jaxrl.make_env(prefix + name, **own | arguments)
                 results.append(judge(record(run.policy, env, options.seed)))
             setting = " ".join(f"`{key}={value}`" for key, value in arguments.items())
             for measure in results[0]:

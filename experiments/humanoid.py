@@ -14,7 +14,7 @@ import jax
 import jaxrl
 from jaxrl.cli import entry, play
 from jaxrl.cli.flags import Parser, whole_number
-from jaxrl.runs import config, lifecycle, loading, yaml_io
+from jaxrl.runs import config, lifecycle, loading, pretrained, yaml_io
 from jaxrl.runs.files import accessing
 from jaxrl.runs.folder import RunFolder, dated
 from jaxrl_envs.errors import choose
@@ -101,6 +101,7 @@ def train(arguments: list[str]) -> None:
     before: Any = folder.read_config()
     if before.env.lower() != flags["env"].lower():
         raise jaxrl.UsageError(f"{folder.path} was trained on {before.env}, not {flags['env']}")
+    folder = RunFolder(flags["continued"]) if pretrained.find(flags["continued"]) else folder
     lifecycle.resume(folder, {"total_steps": flags["n_itr"] * before.batch_size})
 
 

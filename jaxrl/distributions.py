@@ -140,11 +140,14 @@ class BoxActions:
         return draw(jax.random.normal, key, (*batch, self.num_outputs))
 
     def to_action(self, sample: Float[Array, "... D"]) -> Array:
+        return jnp.clip(self.unclipped(sample), self.low, self.high)
+
+    def unclipped(self, sample: Float[Array, "... D"]) -> Array:
         bounded = _is_bounded(self.low, self.high)
         low, high = np.where(bounded, self.low, -1), np.where(bounded, self.high, 1)
         centre = np.clip((low + high) / 2, self.low, self.high)
         unit = (jnp.tanh(sample) if self.squash else sample).reshape(sample.shape[:-1] + low.shape)
-        return jnp.clip(centre + (high - low) / 2 * unit, self.low, self.high)
+        return centre + (high - low) / 2 * unit
 
 
 ActionModel = DiscreteActions | BoxActions

@@ -41,6 +41,15 @@ def make_env(env: str | Callable[..., Any], /, **arguments: Any) -> Env:
     return made
 
 
+def shared_arguments(old: str, new: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    """Those `arguments` of the id `old` that hold for `new`: all but the simulator's, for twins."""
+    if old == new:
+        return arguments
+    old, new = (name.lower().removeprefix("mujoco/") for name in (old, new))
+    twins = old == new and new in own_names()
+    return {name: x for name, x in arguments.items() if twins and name != "physics_step"}
+
+
 def own_names() -> list[str]:
     return humanoids.names()
 

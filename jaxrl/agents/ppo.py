@@ -203,8 +203,8 @@ def ppo(
                 terms = jax.tree.map(lambda x, y: (x + y) / 2, terms, more)
             terms["mirror_loss"] = action_distance(mode(distribution), mirror.action(mode(image)))
             terms["loss"] += config.mirror_coef * terms["mirror_loss"]
-        if batch.advice is not None:
-            chosen = actions.to_action(mode(distribution)).reshape(batch.sample.shape)
+        if batch.advice is not None and isinstance(actions, BoxActions):
+            chosen = actions.unclipped(mode(distribution)).reshape(batch.sample.shape)
             terms["imitation_loss"] = action_distance(chosen, batch.advice.reshape(chosen.shape))
             terms["loss"] += config.imitation_coef * terms["imitation_loss"]
         return terms["loss"].mean(), terms
@@ -220,7 +220,7 @@ def ppo(
         value_loss = jnp.square(values - batch.target)
         entropy = distribution.entropy()
         total = policy_loss + config.value_coef * value_loss - config.entropy_coef * entropy
-        clipped = abs(jnp.exp(log_ratios) - 1) > config.clip_epsilon
+        clipped = (abs(jnp.exp(log_ratios) - 1) > config.clip_epsilon).astype(jnp.float32)
         terms = [total, policy_loss, value_loss, entropy, approximate_kl(log_ratios), clipped]
         return dict(zip(_TERMS, terms, strict=True))
 

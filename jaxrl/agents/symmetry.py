@@ -16,7 +16,7 @@ def mirror_of(env: Env, config: AgentConfig) -> Mirror:
     if env.mirror is None:
         raise UsageError(
             "this environment has no mirror symmetry: "
-            "set mirror_coef to 0 and mirror_augmentation to false"
+            "turn the mirror off, with mirror_coef 0 and no mirror_augmentation"
         )
     _check(env.mirror.observation, env.observation_space, "observations")
     _check(env.mirror.action, env.action_space, "actions")

@@ -7,6 +7,7 @@ from jaxrl.evaluation import MAX_STEPS
 from jaxrl.policy import Policy, check_fit, describe_spaces
 from jaxrl.runs.loading import Run, open_run
 from jaxrl_envs import Env, make_env
+from jaxrl_envs.registry import shared_arguments
 from jaxrl_envs.settings import Settings, setting
 
 
@@ -34,9 +35,8 @@ def open_trial(path: str, options: TrialOptions) -> Trial:
     run = open_run(path, options.checkpoint)
     policy = run.policy if options.risk is None else run.policy.with_risk(options.risk)
     env, name = run.env, options.env or run.config.env
-    if name != run.config.env:
-        env = make_env(name, **options.env_args)
-    elif options.env_args:
-        env = make_env(name, **run.config.env_args | options.env_args)
+    if name != run.config.env or options.env_args:
+        kept = shared_arguments(run.config.env, name, run.config.env_args)
+        env = make_env(name, **kept | options.env_args)
     check_fit(describe_spaces(run.env), env)
     return Trial(run, policy, env, name)

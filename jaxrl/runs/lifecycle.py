@@ -8,7 +8,7 @@ from typing import Any
 
 from jaxrl.agent import State
 from jaxrl.policy import Policy
-from jaxrl.runs import plots
+from jaxrl.runs import plots, pretrained
 from jaxrl.runs.checkpoints import Checkpoint, Checkpoints
 from jaxrl.runs.config import RunConfig
 from jaxrl.runs.folder import RunFolder
@@ -70,6 +70,8 @@ def start(
 
 def resume(folder: RunFolder, changes: dict[str, Any]) -> None:
     """Continues a run to its end, with `changes` to its config."""
+    if pretrained.find(folder.path):
+        raise UsageError(f"{folder.path} has no training state; start from it with --init-from")
     folder.check_is_run()
     with StopRequest() as stop, folder.locked():
         stop.advice = _how_to_resume(folder)

@@ -54,6 +54,11 @@ def test_the_mirror_loss_of_an_lstm_follows_the_mirrored_episode_across_rollouts
     assert metrics["approx_kl"] < 1e-10
 
 
+def test_ratios_of_both_images_count_as_clipped():
+    metrics = trained(1, mirror_augmentation=True, clip_epsilon=1e-9)[1]
+    assert metrics["clip_fraction"][0] > 0.9
+
+
 def test_preprocessing_is_mirrored_frame_by_frame():
     mirror = mirror_of(Beacon(), jaxrl.PPOConfig(keep_observations=(2, 0, 1), frame_stack=2))
     assert mirror.observation(np.arange(1, 7)).tolist() == [3, -2, 1, 6, -5, 4]

@@ -6,12 +6,13 @@ import pytest
 
 import jaxrl
 from jaxrl.runs import config as configs
-from jaxrl.runs import pretrained
 
 pytest.importorskip("mujoco.mjx")
 
 
-@pytest.mark.parametrize("name", pretrained.names())
+@pytest.mark.parametrize(
+    "name", [f"pretrained/{name}" for name in ("h1", "jvrc_walk", "jvrc_step")]
+)
 def test_shipped_policies_come_from_their_presets(name):
     run, preset = jaxrl.load(name), configs.read(configs.preset_path(Path(name).name))
     assert vars(run.config) | {"keep_every": None, "checkpoint_seconds": None} == vars(preset)
@@ -19,20 +20,21 @@ def test_shipped_policies_come_from_their_presets(name):
 
 
 @pytest.mark.parametrize(
-    ("line", "outcome", "least"),
+    ("line", "least"),
     [
-        ("h1", "fell", 0),
-        ("jvrc_walk --env mujoco/jvrc_walk --env-args command=[0.4,0,0]", "distance", 3),
-        ("jvrc_step --env mujoco/jvrc_step --env-args plan=up", "stairs", 4),
+        ("h1", {}),
+        ("jvrc_walk --env mujoco/jvrc_walk --env-args command=[0.4,0,0]", {"distance": 3}),
+        ("jvrc_step --env mujoco/jvrc_step --env-args plan=up", {"stairs": 4}),
     ],
 )
-def test_shipped_policies_do_their_tasks(cli, line, outcome, least):
+def test_shipped_policies_do_their_tasks(cli, line, least):
     result = json.loads(cli(f"eval pretrained/{line} --episodes 4 --json").out)
     assert np.median(result["lengths"]) == 400
-    assert np.median(result["outcomes"][outcome]) >= least
+    assert all(np.median(result["outcomes"][name]) >= x for name, x in least.items())
 
 
 def test_they_are_listed_and_a_wrong_name_is_answered(cli):
     assert "pretrained/jvrc_step" in cli("list").out
     assert "did you mean 'pretrained/jvrc_walk'" in cli("eval pretrained/jvrc-walk", 2).err
+    assert "--init-from" in cli("resume pretrained/h1", 2).err
     assert "only its latest" in cli("eval pretrained/h1 --checkpoint best", 2).err

@@ -10,6 +10,7 @@ import numpy as np
 from jaxrl_envs.errors import UsageError, unknown
 from jaxrl_envs.humanoid.engine import mujoco
 from jaxrl_envs.humanoid.robots import Robot
+from jaxrl_envs.humanoid.welding import welded_spec
 from jaxrl_envs.protocol import Reflection
 
 _CORNERS = np.array(list(itertools.product((-1, 1), repeat=3)))
@@ -19,9 +20,12 @@ class Body:
     """The robot with only its driven joints. Arrays over feet hold the left one first."""
 
     def __init__(self, robot: Robot) -> None:
-        self.robot = _checked(robot)
+        self.robot = robot
         try:
-            self._spec = _weld(mujoco.MjSpec.from_file(os.fspath(robot.model)), robot)
+            whole = mujoco.MjModel.from_xml_path(os.fspath(robot.model))
+            data = _held_still(whole, robot)
+            driven = [whole.joint(joint.name).id for joint in robot.joints]
+            self._spec = welded_spec(whole, data, driven)
             self.model = model = self.spec().compile()
         except UsageError:
             raise
@@ -33,24 +37,30 @@ class Body:
         self.torque_range = np.where(limited, model.jnt_actfrcrange[1:], [-np.inf, np.inf]).T
         self.weight = float(model.body_mass.sum() * -model.opt.gravity[2])
 
-        _check_names(robot.feet, [model.body(i).name for i in range(1, model.nbody)], "moving body")
-        self.feet = np.array([model.body(name).id for name in robot.feet])
-        self.foot_boxes = np.array([_bounds(model, foot) for foot in self.feet])
-        """The lowest and the highest corner of each foot, in its own frame."""
-        (x0, y0, z), (x1, y1, _) = self.foot_boxes.transpose(1, 2, 0)
-        self.soles = np.array([[[x, y, z] for x in (x0, x1)] for y in (y0, y1)], "f4")
-        self.soles = self.soles.transpose(3, 0, 1, 2)
-        """[foot, side, heel or toe, xyz], in the foot's frame."""
+        _check_names(robot.feet, [whole.body(i).name for i in range(1, whole.nbody)], "body")
+        self.feet, self.soles = map(
+            np.array, zip(*(_sole(whole, data, model, foot) for foot in robot.feet), strict=True)
+        )
+        """The links that carry the soles, and in their frames [foot, side, heel or toe, xyz]."""
+        left, right = (set(ancestors(model, foot)) for foot in self.feet)
+        self.legs = sorted(left - right), sorted(right - left)
+        if not all(self.legs):
+            raise UsageError("each foot needs a driven joint that does not move the other")
 
     def spec(self) -> Any:
         """A copy of the welded robot, for a simulator to add its world to."""
         return self._spec.copy()
 
 
-def solid_geoms(model: Any, body: int) -> np.ndarray:
-    """Those geoms of `body` that collide."""
+def ancestors(model: Any, link: int) -> list[int]:
+    """From `link` up to the root."""
+    return [int(link), *ancestors(model, model.body_parentid[link])] if link else []
+
+
+def solid_geoms(model: Any, link: int) -> np.ndarray:
+    """Those geoms of `link` that collide."""
     solid = (model.geom_contype | model.geom_conaffinity) != 0
-    return np.flatnonzero(solid & (model.geom_bodyid == body))
+    return np.flatnonzero(solid & (model.geom_bodyid == link))
 
 
 def rotation_matrix(quaternion: np.ndarray) -> np.ndarray:
@@ -59,20 +69,9 @@ def rotation_matrix(quaternion: np.ndarray) -> np.ndarray:
     return matrix.reshape(3, 3)
 
 
-def _checked(robot: Robot) -> Robot:
-    if len(robot.feet) != 2 or robot.feet[0] == robot.feet[1]:
-        raise UsageError(f"a robot needs two feet, the left and the right, not {robot.feet}")
-    if not 0 <= robot.fall_height < robot.height:
-        raise UsageError("a robot's fall_height must be from 0 to below its height")
-    for name, kp, kd, angle, _ in robot.joints:
-        if not (np.isfinite([kp, kd, angle]).all() and min(kp, kd) >= 0):
-            raise UsageError(f"{name} needs a finite angle, and finite gains of 0 or more")
-    return robot
-
-
-def _weld(spec: Any, robot: Robot) -> Any:
-    """Strips the model of all but its links and driven joints, and merges the welded links."""
-    model, driven = spec.compile(), [joint.name for joint in robot.joints]
+def _held_still(model: Any, robot: Robot) -> Any:
+    """The model's positions with its welded joints at their angles. Refuses a wrong description."""
+    driven = [joint.name for joint in robot.joints]
     if list(np.flatnonzero(model.body_parentid == 0)) != [0, 1] or model.body_dofnum[1] != 6:
         raise UsageError(f"{robot.model} must hold one body in the world, with a free joint")
     if len(solid_geoms(model, 0)):
@@ -88,27 +87,7 @@ def _weld(spec: Any, robot: Robot) -> Any:
     for name, angle in robot.welded.items():
         data.joint(name).qpos = angle
     mujoco.mj_kinematics(model, data)
-    for name in robot.welded:
-        link, child = spec.joint(name).parent, model.joint(name).bodyid[0]
-        parent, inverse, quaternion = model.body_parentid[child], np.empty(4), np.empty(4)
-        mujoco.mju_negQuat(inverse, data.xquat[parent])
-        mujoco.mju_mulQuat(quaternion, inverse, data.xquat[child])
-        link.pos = rotation_matrix(inverse) @ (data.xpos[child] - data.xpos[parent])
-        link.quat, link.alt.type = quaternion, mujoco.mjtOrientation.mjORIENTATION_QUAT
-
-    for motor in spec.actuators:  # A torque motor's range is its joint's torque limit.
-        found = model.actuator(motor.id)
-        if motor.target in driven and found.ctrllimited[0] and not found.biastype[0]:
-            spec.joint(motor.target).actfrcrange = sorted(found.ctrlrange * found.gear[0])
-    extras = spec.keys, spec.sensors, spec.actuators, spec.equalities, spec.tendons, spec.lights
-    for element in itertools.chain(*extras, spec.excludes, spec.pairs, spec.cameras, spec.sites):
-        spec.delete(element)
-    for joint in spec.joints[1:]:
-        if joint.name not in driven:
-            spec.delete(joint)
-    spec.compiler.fusestatic = True
-    spec.compile()
-    return spec
+    return data
 
 
 def _check_names(names: Iterable[str], known: list[str], kind: str) -> None:
@@ -129,13 +108,27 @@ def _reflection(robot: Robot) -> Reflection:
     return Reflection(indices, signs)
 
 
-def _bounds(model: Any, body: int) -> np.ndarray:
-    """The corners of the box around the solid geoms of `body`."""
-    points = [
-        model.geom_pos[geom] + (centre + _CORNERS * half) @ rotation_matrix(model.geom_quat[geom]).T
-        for geom in solid_geoms(model, body)
-        for centre, half in [model.geom_aabb[geom].reshape(2, 3)]
-    ]
-    if not points:
-        raise UsageError(f"the foot {model.body(body).name} has no geom that collides")
-    return np.array([np.min(points, axis=(0, 1)), np.max(points, axis=(0, 1))])
+def _sole(whole: Any, data: Any, welded: Any, foot: str) -> tuple[int, np.ndarray]:
+    """The link that `foot` is part of, and there the bottom of the box around its solid geoms."""
+    if not len(geoms := solid_geoms(whole, whole.body(foot).id)):
+        raise UsageError(f"the foot {foot} has no geom that collides")
+    points = np.concatenate([_extremes(whole, geom) for geom in geoms])
+    (x0, y0, z), (x1, y1, _) = points.min(0), points.max(0)
+    corners = np.array([[[x, y, z] for x in (x0, x1)] for y in (y0, y1)])
+    corners = data.body(foot).xpos + corners @ data.body(foot).xmat.reshape(3, 3).T
+    link, rest = welded.geom(str(geoms[0])).bodyid[0], mujoco.MjData(welded)
+    mujoco.mj_kinematics(welded, rest)
+    return link, ((corners - rest.xpos[link]) @ rest.xmat[link].reshape(3, 3)).astype("f4")
+
+
+def _extremes(model: Any, index: int) -> np.ndarray:
+    """Points in the body's frame whose bounding box is the geom's."""
+    geom, shapes, radius = model.geom(index), mujoco.mjtGeom, 0
+    points = _CORNERS * model.geom_aabb[index, 3:]
+    if geom.type[0] == shapes.mjGEOM_MESH:
+        mesh = model.mesh(geom.dataid[0])
+        points = model.mesh_vert[mesh.vertadr[0] :][: mesh.vertnum[0]]
+    elif geom.type[0] == shapes.mjGEOM_CAPSULE:
+        points, radius = _CORNERS * (0, 0, geom.size[1]), geom.size[0]
+    points = geom.pos + points @ rotation_matrix(geom.quat).T
+    return np.concatenate([points - radius, points + radius])

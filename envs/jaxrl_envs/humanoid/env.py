@@ -11,6 +11,7 @@ from jax.typing import ArrayLike
 from jaxtyping import Array, Float, Key, PyTree
 
 from jaxrl_envs import device
+from jaxrl_envs.errors import UsageError
 from jaxrl_envs.humanoid import motors, realism
 from jaxrl_envs.humanoid.body import Body
 from jaxrl_envs.humanoid.kinematics import Kinematics, Posture, wrap, yaw_of
@@ -53,6 +54,7 @@ class Humanoid(device.JaxEnv):
     def __init__(self, robot: Robot, task: Task, native: bool) -> None:
         self.task, self.body = task, Body(robot)
         self.kinematics, self.sensors = Kinematics(self.body), Sensors(self.body)
+        _check_stance(self.body, self.kinematics)
         self.motors, self.motor_joints = None, np.zeros(0, int)
         if task.motors is not None:
             names = [joint.name for joint in robot.joints]
@@ -178,3 +180,16 @@ class Humanoid(device.JaxEnv):
     def _fell(self, state: State) -> Array:
         toppled = state.posture.rotation[2, 2] < 0.5
         return (self._height(state) < self.body.robot.fall_height) | toppled | state.posture.tangled
+
+
+def _check_stance(body: Body, kinematics: Kinematics) -> None:
+    """Refuses a robot whose episodes would end as they begin."""
+    with jax.ensure_compile_time_eval():
+        qpos = np.array([0, 0, 0, 1, 0, 0, 0, *body.pose], "f4")
+        posture = jax.device_get(jax.jit(kinematics).lower(qpos).compile()(qpos))
+    if posture.feet[0, 1] <= posture.feet[1, 1]:
+        raise UsageError("the left foot comes first in feet, and the robot must face +x")
+    if posture.tangled:
+        raise UsageError("the capsules around the robot's legs touch in its standing pose")
+    if (height := -posture.lowest) <= body.robot.fall_height:
+        raise UsageError(f"fall_height must be below the standing root's height, {height:.3f}")

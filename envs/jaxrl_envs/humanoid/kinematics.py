@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
-from jaxrl_envs.humanoid.body import Body, rotation_matrix, solid_geoms
+from jaxrl_envs.humanoid.body import Body, ancestors, rotation_matrix, solid_geoms
 from jaxrl_envs.humanoid.engine import mujoco
 
 
@@ -35,8 +35,7 @@ class Kinematics:
         model, data = body.model, mujoco.MjData(body.model)
         data.qpos[:7] = 0, 0, 0, 1, 0, 0, 0
         mujoco.mj_kinematics(model, data)
-        left, right = (set(_ancestors(model, foot)) for foot in body.feet)
-        legs = [_capsules(model, sorted(leg)) for leg in (left - right, right - left)]
+        legs = [_capsules(model, leg) for leg in body.legs]
         self._radii = [radii for _, _, radii in legs]
         links = np.concatenate([body.feet.repeat(4), *(owners.repeat(2) for owners, _, _ in legs)])
         local = np.concatenate([x.reshape(-1, 3) for x in (body.soles, legs[0][1], legs[1][1])])
@@ -116,14 +115,9 @@ def _to_matrix(quaternion: Float[Array, " 4"]) -> Float[Array, "3 3"]:
     return (2 * w * w - 1) * np.eye(3, dtype="f4") + 2 * (jnp.outer(v, v) + w * spin)
 
 
-def _ancestors(model: Any, link: int) -> list[int]:
-    """From `link` up to the root."""
-    return [int(link), *_ancestors(model, model.body_parentid[link])] if link else []
-
-
 def _hinges(model: Any, link: int) -> list[int]:
     """Those that move `link`, from the nearest to it."""
-    moving = np.flatnonzero(np.isin(model.jnt_bodyid, _ancestors(model, link)))
+    moving = np.flatnonzero(np.isin(model.jnt_bodyid, ancestors(model, link)))
     return moving[:0:-1].tolist()
 
 

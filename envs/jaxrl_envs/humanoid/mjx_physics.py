@@ -35,7 +35,7 @@ def mjx_physics(body: Body, seconds: float, longest_step: float) -> Physics:
     with jax.ensure_compile_time_eval():
         nominal, blank = mjx.put_model(source, impl="jax"), mjx.make_data(source, impl="jax")
     friction = source.pair_friction[0, 0]
-    contacts = _blank_contacts(source, body.robot.feet, blank)
+    contacts = _blank_contacts(source, body.feet, blank)
 
     def step(motion: Motion, drive: Drive, own: Dynamics, stairs: Stairs | None) -> Motion:
         torque = drive.torque(motion, body)
@@ -73,13 +73,15 @@ def _model(body: Body, timestep: float) -> Any:
     """The robot with four contacts on each foot, and no others."""
     spec = body.spec()
     for geom in spec.geoms:
-        geom.contype = geom.conaffinity = 0
+        geom.conaffinity = 0
     for joint in spec.joints:
         joint.frictionloss = 0
     unseen = {"contype": 0, "conaffinity": 0, "size": [1, 1, 1], "mass": 0}
     spec.worldbody.add_geom(name="/ground", type=mujoco.mjtGeom.mjGEOM_PLANE, **unseen)
-    for foot in body.robot.feet:
-        spec.body(foot).add_geom(name=f"/{foot}", type=mujoco.mjtGeom.mjGEOM_BOX, **unseen)
+    for foot in body.feet:
+        spec.body(body.model.body(foot).name).add_geom(
+            name=f"/{foot}", type=mujoco.mjtGeom.mjGEOM_BOX, **unseen
+        )
         spec.add_pair(geomname1="/ground", geomname2=f"/{foot}")
     option, off = spec.option, mujoco.mjtDisableBit
     option.timestep, option.integrator = timestep, mujoco.mjtIntegrator.mjINT_EULER
@@ -90,7 +92,7 @@ def _model(body: Body, timestep: float) -> Any:
     return spec.compile()
 
 
-def _blank_contacts(model: Any, feet: tuple[str, str], data: Any) -> Any:
+def _blank_contacts(model: Any, feet: np.ndarray, data: Any) -> Any:
     """All that does not change about the eight contacts. The left foot's come first."""
     geoms = [[model.geom("/ground").id, model.geom(f"/{foot}").id] for foot in feet]
     softness = {

@@ -12,7 +12,7 @@ from jaxrl_envs.errors import UsageError
 from jaxrl_envs.humanoid.motors import HISTORY, PERIOD, Motors
 
 _HIDDEN, _BATCH, _STEPS, _RATE = 16, 256, 4000, 1e-2
-_HELD_OUT = 0.2
+_HELD_OUT, _LEAST_SPREAD = 0.2, 0.02
 _LEAST, _MOST = 200, 720_000
 """Samples, `PERIOD` apart: from a second to an hour."""
 
@@ -37,7 +37,12 @@ class Fit(NamedTuple):
 def fit(log: Log, key: Key[Array, ""]) -> Fit:
     inputs, torque, ends = _resample(log)
     seen, unseen = np.split(ends, [round(len(ends) * (1 - _HELD_OUT))])
-    scales = np.maximum(np.sqrt(np.square(inputs[seen]).mean(0)), 1e-3)
+    scales = np.sqrt(np.square(inputs[seen]).mean(0))
+    if (inputs[seen].std(0) < _LEAST_SPREAD).any():
+        raise UsageError(
+            f"a joint's command or velocity varies by under {_LEAST_SPREAD} in the log, "
+            "so its effect cannot be learned; leave that joint out"
+        )
     joints, features = len(scales), 2 * HISTORY
 
     @jax.jit

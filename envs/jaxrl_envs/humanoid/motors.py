@@ -50,16 +50,14 @@ def load(path: str | os.PathLike[str], joints: list[str]) -> tuple[Motors, np.nd
     """The networks in a file, and which of `joints` they are for."""
     try:
         with zipfile.ZipFile(path), np.load(path) as file:
-            if file["format_version"] > _FORMAT_VERSION:
-                raise UsageError(f"{path} was written by a newer jaxrl; upgrade to open it")
-            motors, names = (
-                Motors(*(file[name] for name in Motors._fields)),
-                file["joints"].tolist(),
-            )
+            version, names = int(file["format_version"]), file["joints"].tolist()
+            motors = Motors(*(file[name] for name in Motors._fields))
+        jax.eval_shape(motors.torque, np.zeros((len(names), HISTORY, 2), "f4"))
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
-    except (KeyError, zipfile.BadZipFile):
+    except (KeyError, TypeError, ValueError, zipfile.BadZipFile):
         raise UsageError(f"{path} is not a file that `jaxrl fit-motors` wrote") from None
-    return motors, np.array(
-        [joints.index(choose(name, joints, f"joint in {path}")) for name in names]
-    )
+    if version > _FORMAT_VERSION:
+        raise UsageError(f"{path} was written by a newer jaxrl; upgrade to open it")
+    found = [choose(name, joints, f"joint in {path}") for name in names]
+    return motors, np.array([joints.index(name) for name in found])

@@ -71,13 +71,12 @@ def _model(body: Body, timestep: float, level: bool) -> Any:
     for joint in body.robot.joints:
         servo = spec.add_actuator(target=joint.name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
         servo.set_to_position(kp=joint.kp, kv=joint.kd)
-        servo.ctrllimited = servo.forcelimited = False
-    for foot in body.robot.feet:
+    for foot in body.feet:
         force, net = 1 << mujoco.mjtConDataField.mjCONDATA_FORCE.value, 3
         spec.add_sensor(
             type=mujoco.mjtSensor.mjSENS_CONTACT,
             objtype=mujoco.mjtObj.mjOBJ_BODY,
-            objname=foot,
+            objname=body.model.body(foot).name,
             intprm=[force, net, 1],
         )
     model = spec.compile()

@@ -24,6 +24,9 @@ LENGTH = 20
 _SPREAD = 0.02
 """How much wider than the standing pose each foot is set down."""
 
+_BERTH = 0.04
+"""How far a target is from the middle of its tread, away from the riser above it."""
+
 
 class Plan(NamedTuple):
     targets: Float[Array, "20 4"]
@@ -63,5 +66,5 @@ def make_plan(
 
     level_targets = 3 + (where > 0)
     rise = stair_height * jnp.where(named["down"], -1, named["up"])
-    stairs = Stairs(centre[0] + TREAD * (level_targets - 0.5), rise)
+    stairs = Stairs(centre[0] + TREAD * (level_targets - 0.5) + _BERTH * jnp.sign(rise), rise)
     return Plan(jnp.stack([x, y, stairs.height(x), yaw], axis=1), stairs)

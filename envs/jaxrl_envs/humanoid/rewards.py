@@ -23,9 +23,9 @@ def foot_speed(clocks: Pair, speeds: Pair) -> Scalar:
     return _in_time(-clocks, speeds / 0.2)
 
 
-def clearance(heights: Pair, swung: Pair, lift: float) -> Scalar:
-    """A swinging foot follows an arch of height `lift`."""
-    return closeness((heights - arch(swung, lift)) / lift, 2)
+def clearance(errors: Pair, lift: float) -> Scalar:
+    """Each foot is as high as it should be, on an arch of height `lift`."""
+    return closeness(errors / lift, 2)
 
 
 def arch(swung: Array, lift: float) -> Array:

@@ -4,8 +4,11 @@ import dataclasses
 import math
 import os
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from pathlib import Path
 from typing import NamedTuple
+
+from jaxrl_envs.errors import UsageError
 
 _MODELS = Path(__file__).parent / "models"
 
@@ -31,7 +34,7 @@ class Robot:
     joints: Sequence[Joint]
     """In the file's order. All other joints are welded."""
     feet: tuple[str, str]
-    """The left and the right body. Their soles are level when the robot stands."""
+    """The left and the right body. In each one's frame, x points forwards and z up."""
     height: float
     """Of the root above the ground, which the rewards ask for."""
     fall_height: float
@@ -39,6 +42,22 @@ class Robot:
     welded: Mapping[str, float] = dataclasses.field(default_factory=dict)
     """The angles of welded joints, where they are not 0."""
     senses_torque: bool = False
+    """Whether it observes its commanded torques."""
+
+    def __post_init__(self) -> None:
+        if len(self.feet) != 2 or self.feet[0] == self.feet[1]:
+            raise UsageError(f"a robot needs two feet, the left and the right, not {self.feet}")
+        if not self.joints or not all(isinstance(joint, Joint) for joint in self.joints):
+            raise UsageError("a robot's joints must be a list of Joint")
+        for name, *numbers, mirror in self.joints:
+            if not (_are_finite(*numbers) and min(numbers[:2]) >= 0 and isinstance(mirror, str)):
+                raise UsageError(f"{name} needs gains of 0 or more, an angle and its twin's name")
+        if not _are_finite(self.height, self.fall_height, *self.welded.values()):
+            raise UsageError("a robot's heights and welded angles must be numbers")
+
+
+def _are_finite(*numbers: object) -> bool:
+    return all(isinstance(x, Real) and math.isfinite(x) for x in numbers)
 
 
 def _legs(sides: tuple[str, str], *leg: tuple[str, float, float, float]) -> list[Joint]:

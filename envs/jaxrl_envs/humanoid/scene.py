@@ -21,14 +21,13 @@ def scene(body: Body, level: bool = False) -> Any:
     """
     spec, shapes = body.spec(), mujoco.mjtGeom
     ground = spec.worldbody.add_body(name="/floor", mocap=True)
-    ground.add_geom(name="/floor", type=shapes.mjGEOM_PLANE, size=[0, 0, 1])
+    ground.add_geom(name="/floor", type=shapes.mjGEOM_PLANE, size=[0, 0, 1], conaffinity=0)
     for i, length in enumerate([] if level else [TREAD] * (NUM_STAIRS - 1) + [_LANDING]):
         size, shade = np.array([length / 2, _HALF_WIDTH, MAX_RISE / 2]), 0.62 + 0.1 * (i % 2)
         box = spec.worldbody.add_body(name=f"/stair{i}", mocap=True, pos=[0, 0, -10])
-        box.add_geom(type=shapes.mjGEOM_BOX, size=size, rgba=[shade, shade, shade, 1])
-    for geom in spec.geoms:  # Whatever defaults the robot's file has.
-        if geom.parent.mocap:
-            geom.contype, geom.conaffinity, geom.condim, geom.group = 1, 0, 3, 0
+        box.add_geom(
+            type=shapes.mjGEOM_BOX, size=size, rgba=[shade, shade, shade, 1], conaffinity=0
+        )
     return spec
 
 

@@ -19,8 +19,8 @@ from jaxrl_envs.settings import setting
 _HIT, _LOST = 0.2, 0.45
 """A foot that lands this near its target has reached it, and one this far has lost the plan."""
 
-_STRIDES_GROWN, _STAIRS_GROWN = 0.15, 0.5
-"""Strides grow from a third of their length until this share of training, and then stairs do."""
+_STRIDES_GROW, _STAIRS_GROW, _LAG = (0, 0.12), (0.12, 0.45), 0.2
+"""The shares of training over which they do. An episode's stairs lag behind by up to `_LAG`."""
 
 
 class Course(NamedTuple):
@@ -47,30 +47,30 @@ class Step(GaitTask):
         setting("any", "the kind of plan")
     )
     stair_height: float = setting(0.1, "in metres", low=0, high=MAX_RISE)
-    swing_steps: int = setting(20, "control steps that a foot is in the air", low=4, high=1000)
-    support_steps: int = setting(6, "on both feet, after each swing", low=2, high=1000)
+    foot_lift: float = setting(0.1, "how high a swinging foot should rise", above=0, high=1)
 
     WEIGHTS: ClassVar = {
-        "footing": 0.4,
-        "foot_force": 0.125,
-        "foot_speed": 0.125,
-        "progress": 0.1,
+        "footing": 0.3,
+        "clearance": 0.2,
+        "foot_force": 0.075,
+        "foot_speed": 0.075,
+        "progress": 0.05,
         "heading": 0.1,
-        "upright": 0.075,
-        "height": 0.05,
+        "upright": 0.1,
+        "height": 0.075,
         "smoothness": 0.025,
     }
     MIRROR_SIGNS = (-1, -1, 1, 1, -1, -1, 1, 1, -1, -1)
     OUTCOMES = ("targets", "stairs")
 
     def begin(self, key: Key[Array, ""], posture: Posture, progress: Array) -> Course:
-        pick, side, uniform = uniforms(key, (), (), (4,))
+        pick, side, lag, uniform = uniforms(key, (), (), (), (4,))
         kind = (abs(pick) >= np.cumsum(list(plans.KINDS.values()))[:-1]).sum()
         if self.plan != "any":
             kind = jnp.int32(list(plans.KINDS).index(self.plan))
-        reach = jnp.interp(progress, np.array([0, _STRIDES_GROWN]), np.array([1 / 3, 1]))
-        grown = np.array([_STRIDES_GROWN, _STAIRS_GROWN])
-        rise = jnp.interp(progress, grown, np.array([0, self.stair_height]))
+        reach = jnp.interp(progress, np.array(_STRIDES_GROW), np.array([1 / 3, 1]))
+        lagging, heights = progress - _LAG * abs(lag), np.array([0, self.stair_height])
+        rise = jnp.interp(lagging, np.array(_STAIRS_GROW), heights)
         plan = plans.make_plan(kind, uniform, posture.feet, side > 0, reach, rise)
         phase, stands = self.gait.between_swings(side > 0), kind == list(plans.KINDS).index("stand")
         origins, zero = posture.feet.at[:, 2].set(0), jnp.zeros(())
@@ -106,6 +106,7 @@ class Step(GaitTask):
         yaws = jnp.append(posture.foot_yaws, yaw_of(posture.rotation))
         return {
             "footing": rewards.footing(posture.feet - wanted),
+            "clearance": rewards.clearance((posture.feet - wanted)[:, 2], self.foot_lift),
             "foot_force": rewards.foot_force(clocks, reading.foot_loads),
             "foot_speed": rewards.foot_speed(clocks, reading.foot_speeds),
             "progress": rewards.closeness((reading.position - wanted.mean(0))[:2], 10),

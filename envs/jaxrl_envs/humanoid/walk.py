@@ -81,13 +81,13 @@ class Walk(GaitTask):
     def terms(self, goal: Order, reading: Reading) -> dict[str, Array]:
         stands, error = goal.mode == STAND, reading.velocity - goal.command
         clocks = jnp.where(stands, 1, self.gait.clocks(goal.phase))
-        swung = jnp.where(stands, 0, self.gait.swung(goal.phase))
+        wanted = rewards.arch(jnp.where(stands, 0, self.gait.swung(goal.phase)), self.foot_lift)
         return {
             "velocity": rewards.closeness(error[:2], 10),
             "turning": rewards.closeness(error[2], 4),
             "foot_force": rewards.foot_force(clocks, reading.foot_loads),
             "foot_speed": rewards.foot_speed(clocks, reading.foot_speeds),
-            "clearance": rewards.clearance(reading.posture.feet[:, 2], swung, self.foot_lift),
+            "clearance": rewards.clearance(reading.posture.feet[:, 2] - wanted, self.foot_lift),
             "height": rewards.height(reading.height_error, jnp.linalg.norm(goal.command[:2])),
             "upright": rewards.upright(reading.posture.rotation),
             "posture": rewards.posture(reading.joint_offsets),

@@ -83,9 +83,12 @@ def test_kinematics_agree_with_mujoco(name):
     body = Body(ROBOTS[name])
     poses = random_poses(body.model, 1000)
     found = jax.device_get(jax.jit(jax.vmap(Kinematics(body)))(poses))
-    touching = []
+    touching, spec = [], body.spec()
+    for geom in spec.geoms:
+        geom.contype = geom.conaffinity
+    model = spec.compile()
     for i, qpos in enumerate(poses):
-        data = posed(body.model, qpos)
+        data = posed(model, qpos)
         frames = data.xmat[body.feet].reshape(2, 3, 3)
         corners = data.xpos[body.feet, None] + body.soles.reshape(2, 4, 3) @ frames.swapaxes(1, 2)
         np.testing.assert_allclose(found.rotation[i].ravel(), data.xmat[1], atol=1e-5)
@@ -97,7 +100,7 @@ def test_kinematics_agree_with_mujoco(name):
         sides = [{body.model.body(link).name.split("_")[0] for link in pair} for pair in links]
         touching.append({"left", "right"} in sides)
     # A foot is a box to MuJoCo and a capsule to us.
-    assert (found.tangled != touching).sum() < sum(touching) / 4
+    assert found.tangled[touching].mean() > 0.75 and (found.tangled != touching).mean() < 0.02
 
 
 def test_segment_distance_matches_a_search():
@@ -135,7 +138,11 @@ def first_joint(**changes):
         (first_joint(mirror="right_hip_yaw"), "does not mirror it alike"),
         (first_joint(kp=-1), "left_hip_yaw needs"),
         ({"joints": H1.joints[::-1]}, "in the model's order"),
-        ({"feet": ("left_ankle", "torso")}, "unknown moving body 'torso'"),
+        ({"feet": ("left_ankle", "left_knee")}, "does not move the other"),
+        ({"feet": ("left_foot", "right_ankle")}, "unknown body 'left_foot'"),
+        ({"feet": ("right_ankle", "left_ankle")}, "left foot comes first"),
+        ({"fall_height": 1.1}, "standing root's height, 1.005"),
+        ({"joints": []}, "list of Joint"),
         ({"feet": ("left_ankle", "left_ankle")}, "two feet"),
         ({"feet": ("left_hip_yaw", "right_ankle")}, "no geom that collides"),
         ({"welded": {"left_knee": 1}}, "unknown undriven hinge"),
@@ -145,3 +152,59 @@ def test_a_wrong_description_gets_one_line(changes, cause):
     with pytest.raises(jaxrl.UsageError, match=cause) as error:
         jaxrl.make_env("mujoco/h1", robot=dataclasses.replace(H1, **changes))
     assert "\n" not in str(error.value)
+
+
+LEG = """
+<body name="{side}_thigh" pos="0 {y} 0">
+  <joint name="{side}_hip_roll" axis="1 0 0"/><joint name="{side}_hip_pitch" axis="0 1 0"/>
+  <geom type="box" size=".08 .02 .2" pos="0 0 -.2"/>
+  <body pos="0 0 -.4">
+    <joint name="{side}_knee" axis="0 1 0"/><geom type="capsule" size=".03" fromto="0 0 0 0 0 -.4"/>
+    <frame pos="0 0 -.4"><body name="{side}_foot"><geom type="mesh" mesh="wedge"/></body></frame>
+  </body>
+</body>"""
+
+BIPED = f"""
+<mujoco>
+  <compiler settotalmass="30"/>
+  <option integrator="RK4" iterations="1"><flag energy="enable"/></option>
+  <default>
+    <geom conaffinity="0" friction=".01"/><motor gear="50"/><pair condim="1"/><joint armature=".1"/>
+  </default>
+  <asset>
+    <mesh name="wedge" vertex="-.1 -.05 -.05  .2 -.05 -.05  -.1 .05 -.05  .2 .05 -.05  0 0 .02"/>
+  </asset>
+  <worldbody>
+    <body pos="0 0 1">
+      <freejoint/><geom size=".15"/>
+      {LEG.format(side="left", y=0.1)}{LEG.format(side="right", y=-0.1)}
+      <body pos="0 .2 0"><joint name="left_elbow" axis="0 1 0"/><geom size=".04"/></body>
+      <body pos="0 -.2 0"><joint name="right_elbow" axis="0 1 0"/><geom size=".04"/></body>
+    </body>
+  </worldbody>
+  <actuator>
+    <motor joint="left_hip_roll" ctrlrange="-2 2"/>
+    <position joint="left_hip_pitch" gear="1" ctrlrange="-1 1" forcerange="-90 80"/>
+  </actuator>
+</mujoco>"""
+
+
+def test_the_manuals_robot_stands_whatever_its_file_sets(tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[3] / "docs/humanoid.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    Path("my_robot.py").write_text(manual.split("```py\n")[1].split("```")[0])
+    Path("biped.xml").write_text(BIPED)
+    env = jaxrl.make_env("mujoco/h1", robot="my_robot:robot", randomization=0, pushes=0).env
+    np.testing.assert_allclose(
+        env.body.soles[0, 0], [[-0.1, -0.05, -0.45], [0.2, -0.05, -0.45]], atol=1e-6
+    )
+    assert env.body.torque_range[:, :3].tolist() == [[-100, -90, -np.inf], [100, 80, np.inf]]
+
+    key, step = jax.random.key(0), jax.jit(env.step)
+    state, _ = jax.jit(env.reset)(key, 1.0)
+    for _ in range(8):
+        state, _, _, fell, _ = step(key, state, np.zeros(6, "f"), 1.0)
+    assert not fell and abs(state.posture.lowest) < 0.01
+    assert state.motion.foot_forces.sum() == pytest.approx(30 * 9.81, rel=0.15)
+    on_mjx = jaxrl.make_env("h1", robot="my_robot:robot").env
+    assert jax.eval_shape(on_mjx.step, key, state, np.zeros(6, "f"), 1.0)[1].shape == (17,)

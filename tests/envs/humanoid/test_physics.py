@@ -78,7 +78,8 @@ def test_mjx_and_native_mujoco_agree():
     )
 
 
-def test_torque_limits_hold_and_a_blow_up_is_reported():
+def test_torque_limits_hold_and_a_blow_up_is_reported(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # MuJoCo logs the blow-up there.
     body = Body(H1)
     ankle = np.eye(10)[4]
     cases = {bend: scenario(body, 3, bend=bend * ankle) for bend in (-1, -5, -50)}

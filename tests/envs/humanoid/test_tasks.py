@@ -15,6 +15,7 @@ from jaxrl_envs.humanoid.stand import Stand
 from jaxrl_envs.humanoid.step import Step
 from jaxrl_envs.humanoid.task import Reading
 from jaxrl_envs.humanoid.walk import FORWARD, IN_PLACE, STAND, Order, Walk
+from jaxrl_envs.registry import shared_arguments
 
 KEY = jax.random.key(0)
 FEET = jnp.array([[0, 0.1, 0], [0, -0.1, 0]])
@@ -83,7 +84,7 @@ def test_plans_start_with_the_swinging_foot_and_never_cross_the_legs():
 
 
 @pytest.mark.parametrize(
-    ("progress", "stride", "rise"), [(0, 0.1, 0), (0.325, 0.3, 0.05), (1, 0.3, 0.1)]
+    ("progress", "stride", "rise"), [(0, 0.1, 0), (0.12, 0.3, 0), (0.65, 0.3, 0.1)]
 )
 def test_strides_grow_and_then_stairs(progress, stride, rise):
     plan = Step(plan="up").begin(KEY, reading().posture, progress).plan
@@ -96,7 +97,7 @@ def test_hits_are_counted_and_a_wide_miss_loses_the_plan():
     advance = jax.jit(task.advance)
     for turn in range(10):
         target = course.plan.targets[course.target, :3]
-        mover = int(task.gait.clocks(course.phase + 10).argmin())
+        mover = int(task.gait.clocks(course.phase + 8).argmin())
         assert (target[1] > 0) == (mover == 0)
         feet = feet.at[mover].set(target.at[1].add({2: 0.25, 5: 0.5}.get(turn, 0)))
         for _ in range(task.gait.period // 2):
@@ -145,6 +146,13 @@ def test_a_mirrored_state_gives_the_mirrored_observation_and_step(name, argument
     assert earned == pytest.approx(
         sum(float(x) for k, x in env.measure(state).items() if "reward/" in k)
     )
+
+
+def test_a_run_keeps_its_arguments_in_the_other_simulator_alone():
+    arguments = {"swing_steps": 30, "physics_step": 0.005}
+    assert shared_arguments("H1_walk", "mujoco/h1_walk", arguments) == {"swing_steps": 30}
+    assert shared_arguments("h1_walk", "h1_walk", arguments) == arguments
+    assert shared_arguments("h1_walk", "jvrc_walk", arguments) == {}
 
 
 def test_randomness_has_the_stated_ranges():

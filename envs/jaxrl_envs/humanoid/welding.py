@@ -1,0 +1,81 @@
+"""A plain copy of a robot's model, with only its driven joints.
+
+It is built from the compiled model, so that none of the file's defaults, options, actuators or
+contact settings reach either simulator.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from jaxrl_envs.humanoid.engine import mujoco
+
+
+def welded_spec(model: Any, data: Any, driven: list[int]) -> Any:
+    """The other joints stay as they are in `data`, where the `driven` ones must be at rest.
+
+    Geoms are named by their numbers in `model`. Solid ones touch only what has `contype` 1.
+    """
+    spec = mujoco.MjSpec()
+    spec.compiler.degree, spec.compiler.fusestatic = False, True
+    links = [spec.worldbody]
+    for i in range(1, model.nbody):
+        old, parent = model.body(i), model.body_parentid[i]
+        inverse, quaternion = data.xquat[parent] * (1, -1, -1, -1), np.empty(4)
+        mujoco.mju_mulQuat(quaternion, inverse, data.xquat[i])
+        position = (data.xpos[i] - data.xpos[parent]) @ data.xmat[parent].reshape(3, 3)
+        link = links[parent].add_body(name=old.name or f"/{i}", pos=position, quat=quaternion)
+        link.mass, link.inertia, link.ipos, link.iquat = (
+            old.mass[0],
+            old.inertia,
+            old.ipos,
+            old.iquat,
+        )
+        link.explicitinertial = True
+        links.append(link)
+    links[1].add_freejoint()
+    for i in driven:
+        _add_hinge(links[model.jnt_bodyid[i]], model, i)
+    for i in np.flatnonzero(model.geom_bodyid):
+        _add_geom(spec, links[model.geom_bodyid[i]], model, i)
+    spec.compile()
+    return spec
+
+
+def _add_hinge(link: Any, model: Any, index: int) -> None:
+    old = model.joint(index)
+    joint = link.add_joint(name=old.name, pos=old.pos, axis=old.axis, ref=old.qpos0[0])
+    joint.range, joint.springref = old.range * old.limited, old.qpos_spring[0]
+    joint.damping[0], joint.stiffness[0] = old.damping[0], old.stiffness[0]
+    joint.armature, joint.frictionloss = old.armature[0], old.frictionloss[0]
+    if limits := _torque_limits(model, index):
+        lows, highs = np.sort(limits).T
+        joint.actfrcrange = lows.max(), highs.min()
+
+
+def _torque_limits(model: Any, joint: int) -> list[np.ndarray]:
+    """Every range that the joint or its motor sets."""
+    limits = [model.jnt_actfrcrange[joint]] if model.jnt_actfrclimited[joint] else []
+    on_joint = model.actuator_trntype == mujoco.mjtTrn.mjTRN_JOINT
+    for motor in map(
+        model.actuator, np.flatnonzero(on_joint & (model.actuator_trnid[:, 0] == joint))
+    ):
+        if motor.forcelimited[0]:
+            limits.append(motor.forcerange * motor.gear[0])
+        if motor.ctrllimited[0] and not motor.biastype[0]:  # Its control is a torque.
+            limits.append(motor.ctrlrange * motor.gainprm[0] * motor.gear[0])
+    return limits
+
+
+def _add_geom(spec: Any, link: Any, model: Any, index: int) -> None:
+    old = model.geom(index)
+    geom = link.add_geom(name=str(index), size=old.size, pos=old.pos, quat=old.quat, density=0)
+    geom.type, geom.group = mujoco.mjtGeom(old.type[0]), old.group[0]
+    geom.contype, geom.conaffinity = 0, int(bool(old.contype[0] | old.conaffinity[0]))
+    geom.rgba = old.rgba if old.matid[0] < 0 else model.mat_rgba[old.matid[0]]
+    if geom.type == mujoco.mjtGeom.mjGEOM_MESH:
+        mesh = model.mesh(old.dataid[0])
+        vertices = model.mesh_vert[mesh.vertadr[0] :][: mesh.vertnum[0]]
+        faces = model.mesh_face[mesh.faceadr[0] :][: mesh.facenum[0]]
+        copy = spec.add_mesh(name=geom.name, uservert=vertices.ravel(), userface=faces.ravel())
+        copy.inertia, geom.meshname = mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL, geom.name
