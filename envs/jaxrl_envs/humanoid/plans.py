@@ -9,12 +9,12 @@ from jaxtyping import Array, Bool, Float, Int
 from jaxrl_envs.humanoid.terrain import TREAD, Stairs
 
 KINDS = {
-    "forward": 0.15,
-    "up": 0.25,
-    "down": 0.15,
+    "forward": 0.1,
+    "up": 0.3,
+    "down": 0.25,
     "backward": 0.1,
-    "lateral": 0.15,
-    "curved": 0.15,
+    "lateral": 0.1,
+    "curved": 0.1,
     "stand": 0.05,
 }
 """With the chance of each."""
@@ -56,6 +56,7 @@ def make_plan(
 
     ahead = TREAD * (named["forward"] | named["up"] | named["down"]) - 0.1 * named["backward"]
     ahead = reach * (moving * ahead + curving * (0.175 + 0.075 * stride))
+    ahead *= np.where(number == 1, 0.5, 1)  # From rest, the first stride is a half.
     leads = leftness * side > 0  # Sideways, the other foot only follows.
     across = (named["lateral"] & moving & leads) * leftness * 0.133
     yaw = jnp.cumsum(curving * 0.25 * bend)
@@ -66,5 +67,5 @@ def make_plan(
 
     level_targets = 3 + (where > 0)
     rise = stair_height * jnp.where(named["down"], -1, named["up"])
-    stairs = Stairs(centre[0] + TREAD * (level_targets - 0.5) + _BERTH * jnp.sign(rise), rise)
+    stairs = Stairs(centre[0] + TREAD * (level_targets - 1) + _BERTH * jnp.sign(rise), rise)
     return Plan(jnp.stack([x, y, stairs.height(x), yaw], axis=1), stairs)

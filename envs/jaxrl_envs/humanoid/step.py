@@ -19,7 +19,7 @@ from jaxrl_envs.settings import setting
 _HIT, _LOST = 0.2, 0.45
 """A foot that lands this near its target has reached it, and one this far has lost the plan."""
 
-_STRIDES_GROW, _STAIRS_GROW, _LAG = (0, 0.12), (0.12, 0.45), 0.2
+_STRIDES_GROW, _STAIRS_GROW, _LAG = (0, 0.1), (0.1, 0.4), 0.2
 """The shares of training over which they do. An episode's stairs lag behind by up to `_LAG`."""
 
 
@@ -47,16 +47,18 @@ class Step(GaitTask):
         setting("any", "the kind of plan")
     )
     stair_height: float = setting(0.1, "in metres", low=0, high=MAX_RISE)
+    swing_steps: int = setting(20, "control steps that a foot is in the air", low=4, high=1000)
+    support_steps: int = setting(8, "on both feet, after each swing", low=2, high=1000)
     foot_lift: float = setting(0.1, "how high a swinging foot should rise", above=0, high=1)
 
     WEIGHTS: ClassVar = {
-        "footing": 0.3,
-        "clearance": 0.2,
+        "footing": 0.375,
+        "clearance": 0.175,
         "foot_force": 0.075,
         "foot_speed": 0.075,
         "progress": 0.05,
-        "heading": 0.1,
-        "upright": 0.1,
+        "heading": 0.075,
+        "upright": 0.075,
         "height": 0.075,
         "smoothness": 0.025,
     }

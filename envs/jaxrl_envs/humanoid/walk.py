@@ -6,6 +6,7 @@ from typing import ClassVar, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.typing import ArrayLike
 from jaxtyping import Array, Float, Int, Key
 
 from jaxrl_envs.errors import UsageError
@@ -59,14 +60,14 @@ class Walk(GaitTask):
 
     def begin(self, key: Key[Array, ""], posture: Posture, progress: Array) -> Order:
         side, draws = uniforms(key, (), (5,))
-        return Order(self.gait.between_swings(side > 0), *self._order(draws), jnp.zeros(3))
+        return Order(self.gait.between_swings(side > 0), *self._order(draws, IN_PLACE), jnp.zeros(3))
 
     def advance(self, key: Key[Array, ""], goal: Order, reading: Reading) -> Order:
         coin, draws = uniforms(key, (), (5,))
         phase = (goal.phase + 1) % self.gait.period
         between = (phase == self.gait.between_swings(jnp.arange(2))).any()
         changes = between & (abs(coin) < _CHANGE_CHANCE)
-        mode, command = self._order(draws)
+        mode, command = self._order(draws, goal.mode)
         return Order(
             phase,
             jnp.where(changes, mode, goal.mode),
@@ -98,13 +99,17 @@ class Walk(GaitTask):
     def outcomes(self, goal: Order) -> dict[str, Array]:
         return {"distance": jnp.linalg.norm(goal.travel[:2]), "turn": goal.travel[2]}
 
-    def _order(self, uniform: Float[Array, " 5"]) -> tuple[Array, Array]:
-        """A mode and its command. Half of the forward ones go straight."""
+    def _order(self, uniform: Float[Array, " 5"], before: ArrayLike) -> tuple[Array, Array]:
+        """A mode and its command. Half of the forward ones go straight.
+
+        Between walking and standing, the robot always steps in place.
+        """
         if self.command:
             mode = FORWARD if any(self.command[:2]) else IN_PLACE if self.command[2] else STAND
             return jnp.int32(mode), jnp.array(self.command, jnp.float32)
         pick, straight, forwards, leftwards, yaw = uniform
         mode = (abs(pick) >= np.cumsum(_MODE_CHANCES)[:-1]).sum()
+        mode = before + jnp.sign(mode - before)
         veers = (mode == FORWARD) & (straight < 0)
         command = [
             (mode == FORWARD) * self.top_speed * abs(forwards),
