@@ -1,7 +1,7 @@
 # PPO: JVRC-1 follows footsteps, up and down stairs
 agent: ppo
 env: jvrc_step
-total_steps: 2e7
+total_steps: 1.8e7
 num_envs: 128
 num_steps: 32
 num_epochs: 4
@@ -12,6 +12,6 @@ initial_std: 0.2
 learning_rate: 1e-3
 max_grad_norm: 1
 gamma: 0.98
-entropy_coef: 0.001
+entropy_coef: 0.003
 mirror_coef: 30
 mirror_augmentation: true

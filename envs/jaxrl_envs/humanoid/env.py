@@ -14,7 +14,7 @@ from jaxrl_envs import device
 from jaxrl_envs.errors import UsageError
 from jaxrl_envs.humanoid import motors, realism
 from jaxrl_envs.humanoid.body import Body
-from jaxrl_envs.humanoid.kinematics import Kinematics, Posture, wrap, yaw_of
+from jaxrl_envs.humanoid.kinematics import Kinematics, Posture, along_heading, wrap, yaw_of
 from jaxrl_envs.humanoid.mjx_physics import mjx_physics
 from jaxrl_envs.humanoid.native_physics import native_physics
 from jaxrl_envs.humanoid.physics import Drive, Dynamics, Motion
@@ -154,14 +154,13 @@ class Humanoid(device.JaxEnv):
 
     def _read(self, before: State, after: State) -> Reading:
         motion, posture = after.motion, after.posture
-        x, y = (motion.qpos - before.motion.qpos)[:2]
-        yaw = yaw_of(posture.rotation)
-        cos, sin, turn = jnp.cos(yaw), jnp.sin(yaw), wrap(yaw - yaw_of(before.posture.rotation))
+        yaw, shift = yaw_of(posture.rotation), (motion.qpos - before.motion.qpos)[:2]
+        travel = jnp.append(shift, wrap(yaw - yaw_of(before.posture.rotation)))
         return Reading(
             position=motion.qpos[:3],
             posture=posture,
             height_error=self._height(after) - self.body.robot.height,
-            velocity=jnp.stack([cos * x + sin * y, cos * y - sin * x, turn]) / CONTROL_STEP,
+            velocity=along_heading(travel, yaw) / CONTROL_STEP,
             angular_velocity=motion.qvel[3:6],
             acceleration=(motion.qvel - before.motion.qvel)[:3] / CONTROL_STEP,
             joint_offsets=motion.qpos[7:] - self.body.pose,

@@ -80,6 +80,12 @@ def yaw_of(rotation: Float[Array, "... 3 3"]) -> Float[Array, "..."]:
     return jnp.arctan2(rotation[..., 1, 0], rotation[..., 0, 0])
 
 
+def along_heading(vector: Float[Array, "... 3"], yaw: Array) -> Float[Array, "... 3"]:
+    """From the world's x and y to forwards and leftwards. The third entry stays."""
+    (x, y, z), cos, sin = jnp.unstack(vector, axis=-1), jnp.cos(yaw), jnp.sin(yaw)
+    return jnp.stack([cos * x + sin * y, cos * y - sin * x, z], axis=-1)
+
+
 def wrap(angle: Array) -> Array:
     """Into [-pi, pi)."""
     return (angle + np.pi) % (2 * np.pi) - np.pi

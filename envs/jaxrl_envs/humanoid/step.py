@@ -9,7 +9,7 @@ from jaxtyping import Array, Bool, Float, Int, Key
 
 from jaxrl_envs.humanoid import plans, rewards
 from jaxrl_envs.humanoid.gait import smoothstep
-from jaxrl_envs.humanoid.kinematics import Posture, wrap, yaw_of
+from jaxrl_envs.humanoid.kinematics import Posture, along_heading, wrap, yaw_of
 from jaxrl_envs.humanoid.realism import uniforms
 from jaxrl_envs.humanoid.scene import MAX_RISE
 from jaxrl_envs.humanoid.task import GaitTask, Reading
@@ -19,7 +19,7 @@ from jaxrl_envs.settings import setting
 _HIT, _LOST = 0.2, 0.45
 """A foot that lands this near its target has reached it, and one this far has lost the plan."""
 
-_STRIDES_GROW, _STAIRS_GROW, _LAG = (0, 0.1), (0.1, 0.4), 0.2
+_STRIDES_GROW, _STAIRS_GROW, _LAG = (0, 0.08), (0.08, 0.3), 0.15
 """The shares of training over which they do. An episode's stairs lag behind by up to `_LAG`."""
 
 
@@ -47,17 +47,15 @@ class Step(GaitTask):
         setting("any", "the kind of plan")
     )
     stair_height: float = setting(0.1, "in metres", low=0, high=MAX_RISE)
-    swing_steps: int = setting(20, "control steps that a foot is in the air", low=4, high=1000)
-    support_steps: int = setting(8, "on both feet, after each swing", low=2, high=1000)
     foot_lift: float = setting(0.1, "how high a swinging foot should rise", above=0, high=1)
 
     WEIGHTS: ClassVar = {
-        "footing": 0.375,
+        "footing": 0.35,
         "clearance": 0.175,
         "foot_force": 0.075,
         "foot_speed": 0.075,
         "progress": 0.05,
-        "heading": 0.075,
+        "heading": 0.1,
         "upright": 0.075,
         "height": 0.075,
         "smoothness": 0.025,
@@ -95,10 +93,13 @@ class Step(GaitTask):
         )
 
     def observe(self, goal: Course, position: Array, posture: Posture) -> Float[Array, " 10"]:
-        """The clock, then x, y, z and yaw of the next two targets in the root's frame."""
-        targets = self._next_targets(goal)
-        places = ((targets[:, :3] - position)[:, :, None] * posture.rotation).sum(1)
-        turns = wrap(targets[:, 3] - yaw_of(posture.rotation))
+        """The clock, then x, y, z and yaw of the next two targets, from the root.
+
+        They turn with its heading alone: its tilt would hide the height of a stair.
+        """
+        targets, yaw = self._next_targets(goal), yaw_of(posture.rotation)
+        places = along_heading(targets[:, :3] - position, yaw)
+        turns = wrap(targets[:, 3] - yaw)
         seen = jnp.where(goal.stands, 0, jnp.append(places.T, turns))
         return jnp.append(self.gait.observe(goal.phase), seen)
 

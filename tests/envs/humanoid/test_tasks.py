@@ -84,7 +84,7 @@ def test_plans_start_with_the_swinging_foot_and_never_cross_the_legs():
 
 
 @pytest.mark.parametrize(
-    ("progress", "stride", "rise"), [(0, 0.1, 0), (0.1, 0.3, 0), (0.65, 0.3, 0.1)]
+    ("progress", "stride", "rise"), [(0, 0.1, 0), (0.08, 0.3, 0), (0.45, 0.3, 0.1)]
 )
 def test_strides_grow_and_then_stairs(progress, stride, rise):
     plan = Step(plan="up").begin(KEY, reading().posture, progress).plan
