@@ -21,7 +21,9 @@ def read(path: Path) -> tuple[list[str], Log]:
             raise UsageError(f"{path} is larger than {_MAX_BYTES // 10**6} MB")
         try:
             with path.open(encoding="utf-8-sig", newline="") as file:
-                rows = csv.reader(file, skipinitialspace=True)
+                delimiter = max(",;\t", key=file.readline().count)
+                file.seek(0)
+                rows = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
                 filled = (row for row in rows if "".join(row).strip())
                 header = [name.strip().lower() for name in next(filled, [])]
                 joints, columns = _columns(header, path)
@@ -43,7 +45,7 @@ def _columns(header: list[str], path: Path) -> tuple[list[str], list[int]]:
     wanted = ["time", *(f"{joint}_{kind}" for kind in _KINDS for joint in joints or ["JOINT"])]
     for name in wanted:
         if (count := header.count(name)) != 1:
-            raise UsageError(f"{path} needs one comma-separated column named {name}, not {count}")
+            raise UsageError(f"{path} needs one column named {name} in its first row, not {count}")
     return joints, [header.index(name) for name in wanted]
 
 

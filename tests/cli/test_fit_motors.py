@@ -40,10 +40,11 @@ def test_a_fitted_motor_acts_in_the_simulation(cli):
     assert abs(fitted - damped) < 0.02 and knee_after_a_kick() - damped > 0.1
 
 
-def test_a_log_is_read_as_spreadsheets_save_it(tmp_path):
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_a_log_is_read_as_spreadsheets_save_it(tmp_path, delimiter):
     text = "\ufeffA_Torque, Time ,note,a_command,A_VELOCITY\r\n"
     text += "1e-4,0,x,2,3\r\n\r\n4,.5,y,5,6\r\n,,,,\r\n"
-    (path := tmp_path / "log.csv").write_bytes(text.encode())
+    (path := tmp_path / "log.csv").write_bytes(text.replace(",", delimiter).encode())
     joints, log = motor_log.read(path)
     assert joints == ["a"]
     assert [x.ravel().tolist() for x in log] == [[0, 0.5], [2, 5], [3, 6], [1e-4, 4]]
