@@ -147,7 +147,7 @@ class BoxActions:
         low, high = np.where(bounded, self.low, -1), np.where(bounded, self.high, 1)
         centre = np.clip((low + high) / 2, self.low, self.high)
         unit = (jnp.tanh(sample) if self.squash else sample).reshape(sample.shape[:-1] + low.shape)
-        return centre + (high - low) / 2 * unit
+        return unit * ((high - low) / 2) + centre
 
 
 ActionModel = DiscreteActions | BoxActions

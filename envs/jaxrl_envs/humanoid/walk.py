@@ -60,7 +60,9 @@ class Walk(GaitTask):
 
     def begin(self, key: Key[Array, ""], posture: Posture, progress: Array) -> Order:
         side, draws = uniforms(key, (), (5,))
-        return Order(self.gait.between_swings(side > 0), *self._order(draws, IN_PLACE), jnp.zeros(3))
+        return Order(
+            self.gait.between_swings(side > 0), *self._order(draws, IN_PLACE), jnp.zeros(3)
+        )
 
     def advance(self, key: Key[Array, ""], goal: Order, reading: Reading) -> Order:
         coin, draws = uniforms(key, (), (5,))
@@ -109,7 +111,7 @@ class Walk(GaitTask):
             return jnp.int32(mode), jnp.array(self.command, jnp.float32)
         pick, straight, forwards, leftwards, yaw = uniform
         mode = (abs(pick) >= np.cumsum(_MODE_CHANCES)[:-1]).sum()
-        mode = before + jnp.sign(mode - before)
+        mode = jnp.sign(mode - before) + before
         veers = (mode == FORWARD) & (straight < 0)
         command = [
             (mode == FORWARD) * self.top_speed * abs(forwards),

@@ -36,7 +36,7 @@ def welded_spec(model: Any, data: Any, driven: list[int]) -> Any:
     links[1].add_freejoint()
     for i in driven:
         _add_hinge(links[model.jnt_bodyid[i]], model, i)
-    for i in np.flatnonzero(model.geom_bodyid):
+    for i in np.flatnonzero(model.geom_bodyid).tolist():
         _add_geom(spec, links[model.geom_bodyid[i]], model, i)
     spec.compile()
     return spec
