@@ -91,7 +91,7 @@ def ppo(
         actor_critic.initial_memory,
         model.act,
     )
-    mirror = mirror_of(env, config) if config.uses_mirror else None
+    mirror = mirror_of(env, config) if config.uses_mirror(env.mirror is not None) else None
     advise = None if expert is None else advisor(expert, env, preprocess.space)
     optimizer = clipped_adam(config.max_grad_norm, config.adam_epsilon)
     num_updates = config.num_epochs * config.num_minibatches

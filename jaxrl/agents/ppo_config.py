@@ -82,10 +82,10 @@ class PPOConfig(AgentConfig):
         """Environment steps in an iteration."""
         return self.num_envs * self.num_steps
 
-    @property
-    def uses_mirror(self) -> bool:
-        traced = not isinstance(self.mirror_coef, float)
-        return self.mirror_augmentation or traced or self.mirror_coef > 0
+    def uses_mirror(self, available: bool) -> bool:
+        """A traced weight may be 0, so it asks for a mirror only where one is `available`."""
+        weighted = self.mirror_coef > 0 if isinstance(self.mirror_coef, float) else available
+        return self.mirror_augmentation or weighted
 
     @property
     def window(self) -> int:

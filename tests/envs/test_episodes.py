@@ -1,3 +1,5 @@
+import jax
+
 """What every kind of environment must do at the end of an episode."""
 
 import gymnax
@@ -128,4 +130,4 @@ class GymBadStart(GymCounter):
 def test_a_start_that_blows_up_is_counted(factory):
     first, steps = play(make_env(factory), np.zeros((3, 2), int))
     assert steps.diverged.all()
-    assert all(np.isfinite(x).all() for x in (first, *steps))
+    assert all(np.isfinite(x).all() for x in jax.tree.leaves((first, steps)))
