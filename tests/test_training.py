@@ -34,7 +34,7 @@ def test_vmap_over_seeds_and_every_float_equals_separate_runs(lstm_size):
     together = jax.vmap(run)(keys, floats)
     for i in range(2):
         assert_same(member(together, i), run(keys[i], member(floats, i)), 1e-4)
-    for name in floats:
+    for name in floats.keys() - {"mirror_coef", "imitation_coef"}:  # See test_symmetry.py.
         changed = run(keys[0], member(floats, 0) | {name: floats[name][1] / 1000})
         assert (changed[1]["loss"] != run(keys[0], member(floats, 0))[1]["loss"]).any(), name
 

@@ -59,6 +59,21 @@ def test_ratios_of_both_images_count_as_clipped():
     assert metrics["clip_fraction"][0] > 0.9
 
 
+def test_the_weights_of_the_mirror_and_the_expert_can_be_swept():
+    teacher = jaxrl.ppo(Beacon())
+    expert = teacher.policy(teacher.init(jax.random.key(1), 1))
+
+    def first_metrics(weights):
+        settings = {"mirror_coef": weights[0], "imitation_coef": weights[1], "learning_rate": 0}
+        agent = jaxrl.ppo(Beacon(), jaxrl.PPOConfig(**SMALL | settings), expert=expert)
+        return agent.step(agent.init(KEY, 1))[1]
+
+    metrics = jax.jit(jax.vmap(first_metrics))(np.float32([[0, 0], [1e4, 0], [0, 1e4]]))
+    terms = np.array([metrics["mirror_loss"][0], metrics["imitation_loss"][0]])
+    assert terms.min() > 0
+    np.testing.assert_allclose(metrics["loss"][1:] - metrics["loss"][0], 1e4 * terms, rtol=1e-3)
+
+
 def test_preprocessing_is_mirrored_frame_by_frame():
     mirror = mirror_of(Beacon(), jaxrl.PPOConfig(keep_observations=(2, 0, 1), frame_stack=2))
     assert mirror.observation(np.arange(1, 7)).tolist() == [3, -2, 1, 6, -5, 4]

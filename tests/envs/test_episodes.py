@@ -1,8 +1,7 @@
-import jax
-
 """What every kind of environment must do at the end of an episode."""
 
 import gymnax
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
