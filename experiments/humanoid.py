@@ -101,7 +101,6 @@ def train(arguments: list[str]) -> None:
     before: Any = folder.read_config()
     if before.env.lower() != flags["env"].lower():
         raise jaxrl.UsageError(f"{folder.path} was trained on {before.env}, not {flags['env']}")
-    folder = RunFolder(flags["continued"]) if pretrained.find(flags["continued"]) else folder
     lifecycle.resume(folder, {"total_steps": flags["n_itr"] * before.batch_size})
 
 
@@ -117,8 +116,7 @@ def evaluate(arguments: list[str]) -> None:
     path = _newest_run(flags["path"])
     run, _ = loading.locate(path)
     run.check_is_run()
-    shipped = not path.exists()
-    out = flags["out_dir"] or (Path() if shipped else run.path) / "videos"
+    out = flags["out_dir"] or (Path() if pretrained.is_shipped(run) else run.path) / "videos"
     with accessing(out, "write to"):
         out.mkdir(parents=True, exist_ok=True)
     video, steps = out / f"{dated('episode')}.mp4", flags["ep_len"] * STEPS_PER_SECOND

@@ -1,6 +1,8 @@
 """Late imports: users' modules and optional suites."""
 
+import contextlib
 import importlib
+import io
 import os
 import sys
 from collections.abc import Callable
@@ -41,7 +43,9 @@ def import_factory(reference: str) -> Callable[..., Any]:
 def import_extra(name: str, extra: str) -> ModuleType:
     """Imports a module that the optional dependency group `extra` installs."""
     try:
-        return importlib.import_module(name)
+        # Importing MJX prints notes about Warp, a back end that is not used here.
+        with contextlib.redirect_stdout(io.StringIO()):
+            return importlib.import_module(name)
     except ModuleNotFoundError as error:
         raise UsageError(
             f"{error.name} is not installed; in the jaxrl checkout, run "

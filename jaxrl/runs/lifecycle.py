@@ -70,8 +70,9 @@ def start(
 
 def resume(folder: RunFolder, changes: dict[str, Any]) -> None:
     """Continues a run to its end, with `changes` to its config."""
-    if pretrained.find(folder.path):
-        raise UsageError(f"{folder.path} has no training state; start from it with --init-from")
+    if pretrained.is_shipped(pretrained.find(folder.path) or folder):
+        name = f"pretrained/{folder.path.name}"
+        raise UsageError(f"{name} has no training state; start from it with --init-from")
     folder.check_is_run()
     with StopRequest() as stop, folder.locked():
         stop.advice = _how_to_resume(folder)

@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxrl.runs.files import accessing
 from jaxrl_envs import UsageError
+from jaxrl_envs.episodes import LIMIT
 from jaxrl_envs.humanoid.motor_fit import Log
 
 _MAX_BYTES = 200_000_000
@@ -58,6 +59,6 @@ def _numbers(row: list[str], header: list[str], columns: list[int], where: str) 
             numbers[i] = float(row[column])
         except ValueError:
             numbers[i] = math.nan
-        if not abs(numbers[i]) < 1e15:
+        if not abs(numbers[i]) < LIMIT:
             raise UsageError(f"{where}: {header[column]} must be a number, not {row[column]!r:.40}")
     return numbers

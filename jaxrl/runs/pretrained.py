@@ -27,11 +27,15 @@ def find(path: str | os.PathLike[str]) -> RunFolder | None:
     return RunFolder(_HOME.parent / choose("/".join(parts), names(), "trained policy"))
 
 
+def is_shipped(folder: RunFolder) -> bool:
+    return folder.path.resolve().parent == _HOME.resolve()
+
+
 def read(folder: RunFolder, which: str) -> Checkpoint | None:
     """The only checkpoint of a shipped policy, or None if `folder` is an ordinary run."""
-    if not (file := folder.path / _WEIGHTS).is_file():
+    if not is_shipped(folder):
         return None
-    with np.load(file) as saved:
+    with np.load(folder.path / _WEIGHTS) as saved:
         policy = dict(saved)
     step = int(policy.pop(_STEPS))
     if which not in ("latest", str(step)):

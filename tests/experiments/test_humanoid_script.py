@@ -72,6 +72,7 @@ def test_train_continue_imitate_and_record(cli, capfd):
         ("train --env h2", "unknown environment"),
         ("train --env mujoco/h1 --lr fast", "learning_rate must be a number"),
         ("train --env mujoco/h1 --imitate nowhere", "cannot imitate nowhere"),
+        ("train --env h1 --continued pretrained/h1", "pretrained/h1 has no training state"),
         ("eval --logdir nowhere", "nowhere is not a run folder"),
     ],
 )

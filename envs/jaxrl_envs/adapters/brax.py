@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import inspect
-import io
 import warnings
 from typing import Any
 
@@ -16,9 +15,7 @@ from jaxrl_envs.device import JaxEnv, Step, TimeLimit
 from jaxrl_envs.errors import UsageError, choose, unknown
 from jaxrl_envs.imports import import_extra
 
-# Importing MJX prints notes about Warp, a back end that is not used here.
-with contextlib.redirect_stdout(io.StringIO()):
-    envs = import_extra("brax.envs", extra="brax")
+envs = import_extra("brax.envs", extra="brax")
 
 _EPISODE_STEPS = 1000
 """brax's own default limit."""

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Bool, Float, Int
 
 
 class Gait(NamedTuple):
@@ -36,6 +36,9 @@ class Gait(NamedTuple):
     def between_swings(self, left_is_next: Array) -> Int[Array, ""]:
         """The phase halfway through a double support."""
         return (left_is_next * (self.period // 2) - self.support // 2) % self.period
+
+    def is_between_swings(self, phase: Int[Array, ""]) -> Bool[Array, ""]:
+        return (phase == self.between_swings(jnp.arange(2))).any()
 
     def _own(self, phase: Array) -> Int[Array, " 2"]:
         return (phase + np.array([self.period // 2, 0])) % self.period

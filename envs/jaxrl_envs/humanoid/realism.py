@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import jax
@@ -46,6 +47,11 @@ def uniforms(key: Key[Array, ""], *shapes: tuple[int, ...]) -> list[Array]:
     ends = np.cumsum([math.prod(shape) for shape in shapes])
     parts = jnp.split(jax.random.uniform(key, (ends[-1],), minval=-1), ends[:-1])
     return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
+
+
+def choice(uniform: Array, chances: Iterable[float]) -> Int[Array, ""]:
+    """An index drawn with `chances`, by one of `uniforms`."""
+    return (abs(uniform) >= np.cumsum(list(chances))[:-1]).sum()
 
 
 def draw_start(

@@ -10,7 +10,7 @@ from jaxtyping import Array, Bool, Float, Int, Key
 from jaxrl_envs.humanoid import plans, rewards
 from jaxrl_envs.humanoid.gait import smoothstep
 from jaxrl_envs.humanoid.kinematics import Posture, along_heading, wrap, yaw_of
-from jaxrl_envs.humanoid.realism import uniforms
+from jaxrl_envs.humanoid.realism import choice, uniforms
 from jaxrl_envs.humanoid.scene import MAX_RISE
 from jaxrl_envs.humanoid.task import GaitTask, Reading
 from jaxrl_envs.humanoid.terrain import Stairs
@@ -65,7 +65,7 @@ class Step(GaitTask):
 
     def begin(self, key: Key[Array, ""], posture: Posture, progress: Array) -> Course:
         pick, side, lag, uniform = uniforms(key, (), (), (), (4,))
-        kind = (abs(pick) >= np.cumsum(list(plans.KINDS.values()))[:-1]).sum()
+        kind = choice(pick, plans.KINDS.values())
         if self.plan != "any":
             kind = jnp.int32(list(plans.KINDS).index(self.plan))
         reach = jnp.interp(progress, np.array(_STRIDES_GROW), np.array([1 / 3, 1]))
@@ -79,7 +79,7 @@ class Step(GaitTask):
     def advance(self, key: Key[Array, ""], goal: Course, reading: Reading) -> Course:
         feet, stairs = reading.posture.feet, goal.plan.stairs
         phase = (goal.phase + 1) % self.gait.period
-        ends = (phase == self.gait.between_swings(jnp.arange(2))).any() & ~goal.stands
+        ends = self.gait.is_between_swings(phase) & ~goal.stands
         mover = self._movers(goal.phase) @ feet
         miss = jnp.linalg.norm(mover - goal.plan.targets[goal.target, :3])
         behind = jnp.where(stairs.rise == 0, 0, stairs.level(feet[:, 0]).min())

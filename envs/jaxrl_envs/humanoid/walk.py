@@ -5,14 +5,13 @@ from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float, Int, Key
 
 from jaxrl_envs.errors import UsageError
 from jaxrl_envs.humanoid import rewards
 from jaxrl_envs.humanoid.kinematics import Posture
-from jaxrl_envs.humanoid.realism import uniforms
+from jaxrl_envs.humanoid.realism import choice, uniforms
 from jaxrl_envs.humanoid.task import CONTROL_STEP, GaitTask, Reading
 from jaxrl_envs.settings import setting
 
@@ -67,8 +66,7 @@ class Walk(GaitTask):
     def advance(self, key: Key[Array, ""], goal: Order, reading: Reading) -> Order:
         coin, draws = uniforms(key, (), (5,))
         phase = (goal.phase + 1) % self.gait.period
-        between = (phase == self.gait.between_swings(jnp.arange(2))).any()
-        changes = between & (abs(coin) < _CHANGE_CHANCE)
+        changes = self.gait.is_between_swings(phase) & (abs(coin) < _CHANGE_CHANCE)
         mode, command = self._order(draws, goal.mode)
         return Order(
             phase,
@@ -110,7 +108,7 @@ class Walk(GaitTask):
             mode = FORWARD if any(self.command[:2]) else IN_PLACE if self.command[2] else STAND
             return jnp.int32(mode), jnp.array(self.command, jnp.float32)
         pick, straight, forwards, leftwards, yaw = uniform
-        mode = (abs(pick) >= np.cumsum(_MODE_CHANCES)[:-1]).sum()
+        mode = choice(pick, _MODE_CHANCES)
         mode = jnp.sign(mode - before) + before
         veers = (mode == FORWARD) & (straight < 0)
         command = [
