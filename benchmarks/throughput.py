@@ -19,7 +19,7 @@ import jax
 from matrix_limit import describe_iqn_limit
 
 WORKERS = Path(__file__).parent / "workers"
-PEERS = ("rejax", "sb3")
+PEERS = ("rejax", "sb3", "sb3_contrib")
 
 
 class Work(NamedTuple):
@@ -35,6 +35,8 @@ AGENTS = {
     "dqn": Work([1], 2**14, {"rejax": 16, "sb3": 16}),
     "iqn": Work([1], 2**10, {"rejax": 2}),
     "iqn-unshared": Work([1], 2**9, {"rejax": 1}),
+    "car-script": Work([16], 2**11, {"sb3_contrib": 1}),
+    "car-preset": Work([16], 2**15, {"sb3_contrib": 16}),
 }
 
 
@@ -86,7 +88,7 @@ def compare(libraries, agent, num_envs, options):
             "steps_per_second": median(own["rate"]),
             "ratio": median(ratios),
             "ratio_range": (min(ratios), max(ratios)),
-            "compile_seconds": None if worker.library == "sb3" else median(own["compile"]),
+            "compile_seconds": None if "sb3" in worker.library else median(own["compile"]),
             "peak_mb": max(own["peak"]),
         }
 
@@ -102,7 +104,7 @@ def as_markdown(row):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--agents", nargs="+", choices=AGENTS, default=AGENTS)
-    parser.add_argument("--envs", type=int, nargs="+", help="4 and 64 for ppo, and otherwise 1")
+    parser.add_argument("--envs", type=int, nargs="+", help="4 and 64 for ppo, 16 for cars, or 1")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS, help="none: ours alone")
     parser.add_argument("--steps", type=int, help="in one timed turn")
     parser.add_argument("--launches", type=int, default=3)

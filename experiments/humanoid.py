@@ -9,15 +9,12 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import jax
-
 import jaxrl
-from jaxrl.cli import entry, play
+from jaxrl.cli import entry, play, scripts
 from jaxrl.cli.flags import Parser, whole_number
 from jaxrl.runs import config, lifecycle, loading, pretrained, yaml_io
 from jaxrl.runs.files import accessing
 from jaxrl.runs.folder import RunFolder, dated
-from jaxrl_envs.errors import choose
 
 STEPS_PER_SECOND = 40
 
@@ -68,7 +65,6 @@ def translate(flags: dict[str, Any]) -> config.RunConfig:
     env_args |= yaml_io.read_mapping(flags["yaml"]) if flags["yaml"] else {}
     joints = math.prod(jaxrl.make_env(flags["env"], **env_args).action_space.shape or ())
     units = envs * (1 if recurrent else steps)
-    size = next(n for n in range(min(flags["minibatch_size"], units), 0, -1) if units % n == 0)
     settings = {name: flags[name] for _, name, *_ in RENAMED} | {
         "agent": "ppo",
         "env": flags["env"],
@@ -78,7 +74,7 @@ def translate(flags: dict[str, Any]) -> config.RunConfig:
         "log_every": envs * steps,
         "num_envs": envs,
         "num_steps": steps,
-        "num_minibatches": units // size,
+        "num_minibatches": scripts.num_minibatches(units, flags["minibatch_size"]),
         "hidden_sizes": [256] if recurrent else [256, 256],
         "lstm_size": 256 if recurrent else 0,
         "activation": "relu",
@@ -92,7 +88,7 @@ def translate(flags: dict[str, Any]) -> config.RunConfig:
 
 def train(arguments: list[str]) -> None:
     flags = parse_train(arguments)
-    _use_device(flags["device"])
+    scripts.use_device(flags["device"])
     if flags["continued"] is None:
         settings = translate(flags)
         lifecycle.start(settings, None, dated(settings.env), parent=flags["logdir"])
@@ -101,7 +97,7 @@ def train(arguments: list[str]) -> None:
     before: Any = folder.read_config()
     if before.env.lower() != flags["env"].lower():
         raise jaxrl.UsageError(f"{folder.path} was trained on {before.env}, not {flags['env']}")
-    lifecycle.resume(folder, {"total_steps": flags["n_itr"] * before.batch_size})
+    lifecycle.resume(folder, {"total_steps": flags["n_itr"] * before.steps_per_iteration})
 
 
 def evaluate(arguments: list[str]) -> None:
@@ -113,7 +109,8 @@ def evaluate(arguments: list[str]) -> None:
     add("--ep-len", default=10, type=whole_number, metavar="N", help="seconds")
     add("--seed", default=0, metavar="X", help="of the episode")
     flags = parser.parse(arguments)
-    path = _newest_run(flags["path"])
+    if not RunFolder(path := flags["path"]).holds_run():
+        path = scripts.newest_run(path.glob("*")) or path
     run, _ = loading.locate(path)
     run.check_is_run()
     out = flags["out_dir"] or (Path() if pretrained.is_shipped(run) else run.path) / "videos"
@@ -128,30 +125,8 @@ def evaluate(arguments: list[str]) -> None:
     play.play([*options, "--", str(path)])
 
 
-def _newest_run(path: Path) -> Path:
-    runs = [run for inner in path.glob("*") if (run := RunFolder(inner)).holds_run()]
-    if RunFolder(path).holds_run() or not runs:
-        return path
-    return max(runs, key=lambda run: run.record.stat().st_mtime).path
-
-
-def _use_device(name: str) -> None:
-    if name != "auto":
-        try:
-            jax.config.update("jax_platforms", "cpu" if name == "cpu" else "")
-            jax.devices(name)
-        except RuntimeError:
-            raise jaxrl.UsageError(f"JAX finds no {name} device; install that extra") from None
-
-
 def main(arguments: list[str]) -> None:
-    commands = {"train": train, "eval": evaluate}
-    if arguments[:1] in (["-h"], ["--help"]):
-        print(__doc__)
-    elif not arguments:
-        raise jaxrl.UsageError("name a command first: train or eval")
-    else:
-        commands[choose(arguments[0], commands, "command")](arguments[1:])
+    scripts.dispatch({"train": train, "eval": evaluate}, __doc__, arguments)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from jaxtyping import Array, Bool, Float, PyTree
 
 from jaxrl.risk import Risk
 from jaxrl_envs import Env, UsageError, spaces
+from jaxrl_envs.episodes import select
 from jaxrl_envs.wrappers import Filter
 
 
@@ -49,6 +50,8 @@ class Behavior:
     quantiles: Callable[..., Array] | None = dataclasses.field(default=None, compare=False)
     """`(weights, preprocessed observation, taus) -> quantiles`, if it knows them."""
     with_risk: Callable[[Risk], "Behavior"] | None = dataclasses.field(default=None, compare=False)
+    action_repeat: int = 1
+    """The policy looks, and chooses, once in so many steps of the environment."""
 
 
 @jax.tree_util.register_dataclass
@@ -62,7 +65,10 @@ class Policy:
     def initial_memory(self, batch_size: int) -> PyTree[Array]:
         """The memory of `batch_size` episodes that have not begun."""
         behavior = self.behavior
-        return behavior.preprocess.initial_memory(batch_size), behavior.initial_memory(batch_size)
+        memory = behavior.preprocess.initial_memory(batch_size), behavior.initial_memory(batch_size)
+        if behavior.action_repeat == 1:
+            return memory
+        return *memory, spaces.zeros(behavior.action_space, batch_size), jnp.zeros(batch_size, int)
 
     def act(
         self,
@@ -77,10 +83,17 @@ class Policy:
         `observation` is the environment's own, with a leading batch axis. The memory is cleared
         first where `start` is true. Actions are greedy without a `key`. With one, PPO samples them,
         and DQN and IQN take a random action with probability `eval_epsilon`.
+
+        Call it at every step: a policy that repeats its actions keeps count in its memory.
         """
         frames, observation, start = self._preprocess(observation, memory[0], start)
-        action, memory = self.behavior.act(self.weights, observation, memory[1], start, key)
-        return action, (frames, memory)
+        action, inner = self.behavior.act(self.weights, observation, memory[1], start, key)
+        if (repeat := self.behavior.action_repeat) == 1:
+            return action, (frames, inner)
+        *held, wait = memory
+        due = start | (wait == 0)
+        frames, inner, action = select(due, [frames, inner, action], held)
+        return action, (frames, inner, action, jnp.where(due, repeat, wait) - 1)
 
     def quantiles(
         self,
@@ -113,6 +126,19 @@ class Policy:
         size = len(jax.tree.leaves(observation)[0])
         start = jnp.zeros(size, bool) if start is None else jnp.asarray(start, bool)
         return *self.behavior.preprocess.apply(frames, observation, start), start
+
+
+def random_policy(env: Env, preprocess: Filter) -> Policy:
+    """Picks among the `Discrete` actions of `env` with equal chances."""
+    actions = env.action_space
+    if not isinstance(actions, spaces.Discrete):
+        raise UsageError(f"random actions must be Discrete, not {spaces.describe(actions)}")
+
+    def act(_: None, seen: PyTree, memory: None, start: Array, key: Array) -> tuple[Array, None]:
+        return int(actions.start) + jax.random.randint(key, start.shape, 0, int(actions.n)), None
+
+    parts = env.observation_space, actions, "random", preprocess, lambda size: None, act
+    return Policy(None, Behavior(*parts, evaluation_needs_key=True))
 
 
 def _batch(space: spaces.ArraySpace, x: ArrayLike) -> Array:

@@ -69,9 +69,9 @@ def assert_same(a, b, tolerance=0):
         np.testing.assert_allclose(a[name], b[name], rtol=tolerance, atol=tolerance, err_msg=name)
 
 
-def play(env, actions, seed=0):
+def play(env, actions, seed=0, repeat=1):
     """The first observation, and the timesteps that `actions` of shape [T, N, ...] give."""
-    envs, actions = env.vectorize(), jnp.asarray(actions)
+    envs, actions = env.vectorize(repeat), jnp.asarray(actions)
 
     @jax.jit
     def run(key):

@@ -4,6 +4,7 @@ from functools import partial
 from importlib.metadata import version
 
 import gymnax  # noqa: F401  (Imports are not timed, for any library.)
+import jax
 import work
 
 import jaxrl
@@ -58,5 +59,32 @@ def prepare(factory, config, steps):
     return work.compile_jax(lambda key: jaxrl.train(agent, key, steps))
 
 
+def race(num_envs, steps, work_name):
+    settings = work.RACES[work_name]
+    config = jaxrl.PPOConfig(
+        num_envs=num_envs,
+        num_steps=work.ROLLOUT,
+        num_minibatches=num_envs * work.ROLLOUT // settings["minibatch"],
+        **{name: x for name, x in settings.items() if name != "minibatch"},
+        crop_images=(0, 80, 0, 96),
+        grey_images=True,
+        sharpen_images=1,
+        edge_thresholds=(50, 150),
+        shrink_images=2,
+        activation="relu",
+        shared_network=True,
+    )
+    agent = jaxrl.ppo(jaxrl.make_env("car-racing"), config)
+    state = [agent.init(jax.random.key(0), 10**9)]
+    step = jax.jit(agent.step).lower(*state).compile()
+
+    def run():
+        for _ in range(steps // agent.steps_per_iteration):
+            state[0], _ = jax.block_until_ready(step(*state))
+
+    return run
+
+
+races = {name: partial(race, work_name=name) for name in work.RACES}
 unshared = partial(iqn, share_quantiles=False)
-work.serve(version("jaxrl"), ppo=ppo, dqn=dqn, iqn=iqn, iqn_unshared=unshared)
+work.serve(version("jaxrl"), ppo=ppo, dqn=dqn, iqn=iqn, iqn_unshared=unshared, **races)

@@ -14,6 +14,34 @@ LEARNING_RATE, MAX_GRAD_NORM, ENTROPY_COEF = 1e-3, 0.5, 0.01
 BATCH, REPLAY, WARMUP, TARGET_PERIOD = 32, 100_000, 0, 200
 QUANTILES, ACTION_QUANTILES, HEAD, COSINES = 64, 32, 64, 64  # Rejax fixes the last three.
 
+# LSTM-PPO on CarRacing's edge images: the script's network and updates, and the preset's.
+RACES = {
+    "car_script": {
+        "conv_channels": (32, 64, 64),
+        "conv_sizes": (4, 4, 3),
+        "conv_strides": (2, 2, 2),
+        "conv_padding": 1,
+        "hidden_sizes": (256,),
+        "lstm_size": 512,
+        "head_size": 512,
+        "sequence_length": 32,
+        "num_epochs": 4,
+        "minibatch": 2048,
+    },
+    "car_preset": {
+        "conv_channels": (16, 32),
+        "conv_sizes": (4, 4),
+        "conv_strides": (4, 2),
+        "conv_padding": 0,
+        "hidden_sizes": (128,),
+        "lstm_size": 128,
+        "head_size": 0,
+        "sequence_length": 16,
+        "num_epochs": 2,
+        "minibatch": 256,
+    },
+}
+
 
 def serve(version, **agents):
     """Times `run = agents[name](num_envs, steps)`, and then `run()` for each line of input."""

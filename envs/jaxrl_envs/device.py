@@ -1,8 +1,9 @@
 """Environments written in JAX for one instance, and their vectorisation."""
 
 import abc
+import copy
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
@@ -42,8 +43,8 @@ class JaxEnv(Env):
         """Optional: a picture of `state`, as uint8 of shape [H, W, 3]. It is never traced."""
         raise UsageError(f"{type(self).__name__} cannot be drawn: it has no render(state, data)")
 
-    def vectorize(self) -> VectorEnv:
-        return _vectorize(self)
+    def vectorize(self, repeat: int = 1) -> VectorEnv:
+        return _vectorize(self, repeat)
 
 
 class TimeLimit(JaxEnv):
@@ -72,6 +73,11 @@ class TimeLimit(JaxEnv):
 
     def render(self, state: PyTree, data: PyTree) -> ArrayLike:
         return self.env.render(state[0], data)
+
+    def for_training(self) -> "TimeLimit":
+        limited = copy.copy(self)
+        limited.env = cast(JaxEnv, self.env.for_training())
+        return limited
 
     def make_data(self, key: Key[Array, ""]) -> PyTree:
         return self.env.make_data(key)
@@ -120,6 +126,30 @@ def step_one(
     )
 
 
+def _repeat_one(
+    env: JaxEnv, repeat: int, key: Array, world: PyTree, action: Array, data: PyTree
+) -> tuple[Any, ...]:
+    """`step_one` up to `repeat` times. Its results end with the number of steps taken.
+
+    Only the last step's observation is computed. So an earlier step that would end the episode
+    is not taken, but left to be the last.
+    """
+
+    def advance(_: int, loop: tuple[PyTree, Array, Array]) -> tuple[PyTree, Array, Array]:
+        world, total, steps = loop
+        now = jax.random.fold_in(key, steps)
+        after, _, reward, terminated, truncated = step_one(env, now, world, action, data)
+        onward = after, total + reward, steps + 1
+        return jax.tree.map(partial(jnp.where, terminated | truncated), loop, onward)
+
+    total, steps = jnp.float32(0), jnp.int32(0)
+    if repeat > 1:
+        world, total, steps = jax.lax.fori_loop(1, repeat, advance, (world, total, steps))
+        key = jax.random.fold_in(key, steps)
+    world, observation, reward, terminated, truncated = step_one(env, key, world, action, data)
+    return world, observation, total + reward, terminated, truncated, steps + 1
+
+
 def _measure_one(env: JaxEnv, world: PyTree) -> dict[str, Array]:
     measures = env.measure(world)
     if not isinstance(measures, dict) or any(jnp.size(x) != 1 for x in measures.values()):
@@ -129,10 +159,10 @@ def _measure_one(env: JaxEnv, world: PyTree) -> dict[str, Array]:
     return {str(name): jnp.asarray(x, jnp.float32).reshape(()) for name, x in measures.items()}
 
 
-def _vectorize(env: JaxEnv) -> VectorEnv:
+def _vectorize(env: JaxEnv, repeat: int) -> VectorEnv:
     begin = jax.jit(partial(reset_one, env))
     reset_all = jax.vmap(begin, (0, None))
-    step_all = jax.vmap(partial(step_one, env), (0, 0, 0, None))
+    step_all = jax.vmap(partial(_repeat_one, env, repeat), (0, 0, 0, None))
 
     def reset(keys: Array, data: PyTree) -> tuple[_State, PyTree]:
         world, observation = reset_all(keys, data)
@@ -146,7 +176,7 @@ def _vectorize(env: JaxEnv) -> VectorEnv:
         return _Luck(step_keys, reset_keys, start)
 
     def step(state: _State, action: Array, luck: _Luck, data: PyTree) -> tuple[_State, TimeStep]:
-        world, final, reward, terminated, truncated = step_all(
+        world, final, reward, terminated, truncated, steps = step_all(
             luck.step_key, state.world, action, data
         )
         measures = jax.vmap(partial(_measure_one, env), axis_size=len(reward))(world)
@@ -155,14 +185,12 @@ def _vectorize(env: JaxEnv) -> VectorEnv:
         if luck.start is not None:
             world, observation = episodes.select(done, luck.start, (world, final))
         else:
-            world, observation = jax.lax.cond(
-                done.any(),
-                lambda now: episodes.select(done, reset_all(luck.reset_key, data), now),
-                lambda now: now,
-                (world, final),
+            world, observation = episodes.redo(
+                done, lambda keys: reset_all(keys, data), luck.reset_key, (world, final)
             )
+        flags = terminated, truncated, diverged
         score, timestep = episodes.record(
-            state.score, observation, final, reward, terminated, truncated, diverged, measures
+            state.score, observation, final, reward, *flags, steps, measures
         )
         return _State(world, score), timestep
 
@@ -172,7 +200,7 @@ def _vectorize(env: JaxEnv) -> VectorEnv:
 def _like(before: PyTree, after: PyTree) -> PyTree:
     """The state `after` a step, in the dtypes that it had `before`."""
 
-    def cast(path: Any, old: Array, new: ArrayLike) -> Array:
+    def convert(path: Any, old: Array, new: ArrayLike) -> Array:
         new = jnp.asarray(new)
         if new.dtype == old.dtype and new.shape == old.shape:
             return jnp.asarray(new, old.dtype)
@@ -185,4 +213,4 @@ def _like(before: PyTree, after: PyTree) -> PyTree:
 
     if (old := jax.tree.structure(before)) != (new := jax.tree.structure(after)):
         raise UsageError(f"the environment's state is {old} after reset but {new} after step")
-    return jax.tree.map_with_path(cast, before, after)
+    return jax.tree.map_with_path(convert, before, after)

@@ -1,5 +1,6 @@
 """Bookkeeping that device and host environments share: scores and blow-ups."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
@@ -10,6 +11,9 @@ from jaxrl_envs.protocol import TimeStep
 
 LIMIT = 1e15
 """Larger values count as a blow-up: sums of their squares would overflow float32."""
+
+_PASSES = 16
+"""In which `redo` gets through a whole batch."""
 
 
 class Score(NamedTuple):
@@ -52,6 +56,20 @@ def select(mask: Bool[Array, " N"], if_true: PyTree, if_false: PyTree) -> PyTree
     )
 
 
+def redo(
+    wanted: Bool[Array, " N"], compute: Callable[[PyTree], PyTree], inputs: PyTree, results: PyTree
+) -> PyTree:
+    """`select(wanted, compute(inputs), results)`, for a costly `compute` that few items want."""
+    size = len(wanted)
+
+    def take_some(loop: tuple[Array, PyTree]) -> tuple[Array, PyTree]:
+        (some,) = jnp.nonzero(loop[0], size=-(-size // _PASSES), fill_value=size)
+        new = compute(jax.tree.map(lambda x: x[jnp.minimum(some, size - 1)], inputs))
+        return jax.tree.map(lambda x, y: x.at[some].set(y, mode="drop"), loop, (False, new))
+
+    return jax.lax.while_loop(lambda loop: loop[0].any(), take_some, (wanted, results))[1]
+
+
 def record(
     score: Score,
     observation: PyTree[Array],
@@ -60,6 +78,7 @@ def record(
     terminated: Bool[Array, " N"],
     truncated: Bool[Array, " N"],
     diverged: Bool[Array, " N"],
+    steps: Int[Array, " N"] | int = 1,
     measures: dict[str, Array] | None = None,
 ) -> tuple[Score, TimeStep]:
     """Scores a raw step and makes it safe to learn from."""
@@ -72,7 +91,7 @@ def record(
         truncated=truncated,
         diverged=diverged,
         episode_return=jnp.where(jnp.isnan(score.total), 0, score.total) + reward,
-        episode_length=score.length + 1,
+        episode_length=score.length + steps,
         measures=scrub(measures or {}),
     )
     running = Score(timestep.episode_return, timestep.episode_length)

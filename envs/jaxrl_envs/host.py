@@ -34,6 +34,16 @@ class Simulators(Protocol):
     def close(self) -> None: ...
 
 
+class Pausable(Simulators, Protocol):
+    """Simulators of which some can step while the others wait."""
+
+    def step_some(
+        self, indices: np.ndarray, actions: np.ndarray
+    ) -> tuple[PyTree[np.ndarray], Any, Any, Any]:
+        """`step` for those at `indices`. The actions and results are theirs alone."""
+        ...
+
+
 class Drawn(Simulators, Protocol):
     """A batch of one simulator, which can be drawn."""
 
@@ -47,6 +57,8 @@ class HostEnv(Env):
 
     on_host = True
     name: str
+    pausable: bool = False
+    """Whether its simulators are `Pausable`, as repeated actions need."""
 
     @abc.abstractmethod
     def open(self, seeds: list[int]) -> Simulators:
@@ -56,8 +68,10 @@ class HostEnv(Env):
         """Optional: opens one simulator to be watched."""
         raise UsageError(f"{self.name} cannot be drawn")
 
-    def vectorize(self) -> VectorEnv:
-        bridge = _Bridge(self)
+    def vectorize(self, repeat: int = 1) -> VectorEnv:
+        if repeat > 1 and not self.pausable:
+            raise UsageError(f"{self.name} cannot repeat actions; set action_repeat to 1")
+        bridge = _Bridge(self, repeat)
         return VectorEnv(bridge.reset, lambda *_: None, bridge.step, bridge.close)
 
 
@@ -70,8 +84,8 @@ class _State(NamedTuple):
 class _Bridge:
     """Each `reset` opens simulators of its own, which last until `close` or this object's end."""
 
-    def __init__(self, env: HostEnv) -> None:
-        self.env = env
+    def __init__(self, env: HostEnv, repeat: int) -> None:
+        self.env, self.repeat = env, repeat
         self.pools: dict[int, Simulators] = {}
         self.handles = itertools.count()
         weakref.finalize(self, _close_all, self.pools)
@@ -85,7 +99,8 @@ class _Bridge:
     def step(self, state: _State, action: Array, luck: None, data: PyTree) -> tuple[Any, TimeStep]:
         observation = spaces.zeros(self.env.observation_space, len(action))
         reward, flag = jnp.zeros(len(action), jnp.float32), jnp.zeros(len(action), bool)
-        shapes = (state.handle, observation, observation, reward, flag, flag, flag)
+        steps = state.score.length
+        shapes = (state.handle, observation, observation, reward, flag, flag, flag, steps)
         inputs = state.handle, self._unmapped(action), jnp.isnan(state.score.total)
         handle, *raw = io_callback(self._step, shapes, *inputs)
         score, timestep = episodes.record(state.score, *raw)
@@ -120,15 +135,34 @@ class _Bridge:
                 f"this state's {self.env.name} simulators are not open here; "
                 "take `actors` from a new `agent.init`"
             )
-        final, reward, terminated, truncated = pool.step(np.array(action))
-        reward = np.asarray(reward, np.float32)
-        terminated, truncated = np.asarray(terminated, bool), np.asarray(truncated, bool)
+        final, reward, terminated, truncated, steps = _repeat(pool, np.array(action), self.repeat)
         diverged = episodes.blown_up(final, reward) | np.asarray(began_badly)  # pyright: ignore[reportArgumentType]
         observation = final
         if len(ended := np.flatnonzero(terminated | truncated | diverged)):
-            observation = jax.tree.map(np.copy, final)
-            jax.tree.map(lambda x, new: x.__setitem__(ended, new), observation, pool.reset(ended))
-        return handle, observation, final, reward, terminated, truncated, diverged
+            observation = _replaced(final, ended, pool.reset(ended))
+        return handle, observation, final, reward, terminated, truncated, diverged, steps
+
+
+def _repeat(pool: Any, actions: np.ndarray, times: int) -> tuple[Any, ...]:
+    """Steps each simulator `times`, or until its episode ends. Also returns how often."""
+    final, reward, *flags = pool.step(actions)
+    reward, steps = np.array(reward, np.float32), np.ones(len(actions), np.int32)
+    terminated, truncated = (np.array(flag, bool) for flag in flags)
+    for _ in range(times - 1):
+        stopped = terminated | truncated | episodes.blown_up(final, reward)  # pyright: ignore[reportArgumentType]
+        if not len(live := np.flatnonzero(~stopped)):
+            break
+        seen, more, terminated[live], truncated[live] = pool.step_some(live, actions[live])
+        final = _replaced(final, live, seen)
+        reward[live] += more
+        steps[live] += 1
+    return final, reward, terminated, truncated, steps
+
+
+def _replaced(batch: PyTree[np.ndarray], indices: np.ndarray, items: PyTree) -> PyTree[np.ndarray]:
+    batch = jax.tree.map(np.copy, batch)
+    jax.tree.map(lambda x, new: x.__setitem__(indices, new), batch, items)
+    return batch
 
 
 def _close_all(pools: dict[int, Simulators]) -> None:

@@ -24,6 +24,7 @@ class TimeStep(NamedTuple):
     episode_return: Float[Array, " N"]
     """The environment's own rewards, summed from the episode's start through this step."""
     episode_length: Int[Array, " N"]
+    """In the environment's own steps, however many of them an action lasts."""
     measures: dict[str, Float[Array, " N"]]
     """What `JaxEnv.measure` says of the state that the action led to."""
 
@@ -82,8 +83,15 @@ class Env(abc.ABC):
     """Those of its measures that mean most at an episode's end, where they are reported."""
 
     @abc.abstractmethod
-    def vectorize(self) -> VectorEnv:
-        """The batched, self-resetting form."""
+    def vectorize(self, repeat: int = 1) -> VectorEnv:
+        """The batched, self-resetting form.
+
+        A step of it takes an action `repeat` times, or until the episode ends, and sums rewards.
+        """
+
+    def for_training(self) -> "Env":
+        """What agents learn in, such as a copy with shaped rewards. Evaluation never uses it."""
+        return self
 
     def make_data(self, key: Key[Array, ""]) -> PyTree:
         """Arrays that all instances share, such as a pool of levels. They are stored once."""

@@ -9,7 +9,7 @@ import dataclasses
 import math
 import types
 import typing
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from decimal import Decimal, InvalidOperation
 from typing import Any, Literal, TypeVar
 
@@ -17,7 +17,7 @@ import jax
 import numpy as np
 from jax.core import Tracer
 
-from jaxrl_envs.errors import UsageError, choose
+from jaxrl_envs.errors import UsageError, choose, unknown
 
 T = TypeVar("T")
 
@@ -51,6 +51,13 @@ class Settings:
             object.__setattr__(
                 self, field.name, _read(getattr(self, field.name), field.type, field)
             )
+
+
+def check_names(cls: type[Settings], names: Iterable[str], what: str, *others: str) -> None:
+    """Refuses a name that is neither a field of `cls` nor among the `others`."""
+    known = [*(field.name for field in dataclasses.fields(cls)), *others]
+    for name in set(names) - set(known):
+        raise unknown(name, known, what)
 
 
 def _read(value: Any, kind: Any, field: dataclasses.Field) -> Any:

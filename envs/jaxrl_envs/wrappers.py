@@ -4,7 +4,6 @@ Training wraps a filter around a vectorised environment, on the device or the ho
 the same filter on the raw observations that it is given.
 """
 
-import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeGuard
 
@@ -24,6 +23,8 @@ class Filter(NamedTuple):
     initial_memory: Callable[[int], PyTree]
     apply: Callable[[PyTree, PyTree, Bool[Array, " N"]], tuple[PyTree, PyTree]]
     """`(memory, observation, start) -> (memory, result)`. `start` marks new episodes."""
+    costly: bool = False
+    """Whether it pays to filter a second observation only where an episode has ended."""
 
     @classmethod
     def stateless(
@@ -40,9 +41,10 @@ class Filter(NamedTuple):
             second_memory, x = second.apply(memory[1], x, start)
             return (first_memory, second_memory), x
 
-        return Filter(
-            second.space, lambda n: (self.initial_memory(n), second.initial_memory(n)), apply
-        )
+        def initial_memory(size: int) -> PyTree:
+            return self.initial_memory(size), second.initial_memory(size)
+
+        return Filter(second.space, initial_memory, apply, self.costly or second.costly)
 
     def wrap(self, envs: VectorEnv) -> VectorEnv:
         """`envs` with filtered observations."""
@@ -55,8 +57,12 @@ class Filter(NamedTuple):
         def step(state: PyTree, *arguments: Any) -> tuple[PyTree, TimeStep]:
             state, memory = state
             state, t = envs.step(state, *arguments)
-            _, final = self.apply(memory, t.final_observation, jnp.zeros_like(t.done))
-            memory, x = self.apply(memory, t.observation, t.done)
+            onward, final = self.apply(memory, t.final_observation, jnp.zeros_like(t.done))
+            inputs = memory, t.observation, t.done
+            if self.costly:
+                memory, x = episodes.redo(t.done, lambda x: self.apply(*x), inputs, (onward, final))
+            else:
+                memory, x = self.apply(*inputs)
             return (state, memory), t._replace(observation=x, final_observation=final)
 
         return VectorEnv(reset, envs.draw, step, lambda state: envs.close(state[0]))
@@ -82,39 +88,16 @@ def newest_frame(space: Any) -> Filter:
 
 def channels_last(space: Space) -> Filter:
     """Moves the first axis of an image like (3, 96, 96) to the end. Passes all else through."""
-    if not _has_channels_first(space):
+    if not has_channels_first(space):
         return Filter.stateless(space)
     low, high = np.moveaxis(space.low, 0, -1), np.moveaxis(space.high, 0, -1)
     return Filter.stateless(Box(low, high, dtype=low.dtype.type), lambda x: jnp.moveaxis(x, 1, -1))
 
 
-def _has_channels_first(space: Space) -> TypeGuard[Box]:
+def has_channels_first(space: Space) -> TypeGuard[Box]:
     if not isinstance(space, Box) or len(space.shape) != 3:
         return False
     return space.shape[0] <= 16 and min(space.shape[1:]) >= 32
-
-
-def shrink_images(space: Space, factor: int) -> Filter:
-    """Averages each square of `factor` x `factor` pixels of a (height, width, channels) image."""
-    if (
-        not isinstance(space, Box)
-        or len(space.shape) != 3
-        or _has_channels_first(space)
-        or any(np.mod(space.shape[:2], factor))
-    ):
-        raise UsageError(
-            f"shrink_images {factor} needs an image (height, width, channels) whose sides it "
-            f"divides, not {spaces.describe(space)}"
-        )
-
-    def shrink(x: Any) -> Any:
-        corners = itertools.product(range(factor), repeat=2)
-        parts = [x[..., i::factor, j::factor, :].astype(np.float32) for i, j in corners]
-        mean: Any = sum(parts) / len(parts)
-        return (mean if np.issubdtype(x.dtype, np.floating) else mean.round()).astype(x.dtype)
-
-    low, high = shrink(space.low), shrink(space.high)
-    return Filter.stateless(Box(low, high, dtype=low.dtype.type), shrink)
 
 
 def frame_stack(space: Space, count: int) -> Filter:

@@ -73,10 +73,11 @@ def off_policy(
     # Replay holds each frame once, so a stack that the environment made is made again here.
     to_frames = wrappers.newest_frame if env.stacked_frames else wrappers.channels_last
     preprocess = to_frames(env.observation_space).then(config.preprocessing)
-    space, envs = preprocess.space, preprocess.wrap(env.vectorize())
+    space, envs = preprocess.space, preprocess.wrap(env.for_training().vectorize())
 
-    convolutions = zip(config.conv_channels, config.conv_sizes, config.conv_strides, strict=True)
-    torso = ConvMLP(tuple(convolutions), config.hidden_sizes, config.activation)
+    torso = ConvMLP(
+        config.convolutions, config.hidden_sizes, config.activation, config.conv_padding
+    )
     q_network = QNetwork(
         torso if network is None else network,
         action_model(env.action_space, space).num_outputs,

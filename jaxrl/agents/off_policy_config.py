@@ -25,11 +25,6 @@ class OffPolicyConfig(AgentConfig):
     activation: Literal["relu", "tanh", "elu", "silu", "gelu"] = setting(
         "relu", "activation of the default torso"
     )
-    conv_channels: tuple[int, ...] = setting(
-        (), "of each convolution on an image; none chooses them by its size", low=1
-    )
-    conv_sizes: tuple[int, ...] = setting((), "kernel side of each convolution", low=1)
-    conv_strides: tuple[int, ...] = setting((), "stride of each convolution", low=1)
     head_size: int = setting(0, "width of the head's hidden layer; 0 is none", low=0)
     dueling: bool = setting(False, "learn a state value and advantages over it")
     noisy: bool = setting(False, "explore by learned noise in the head, not by epsilon")
@@ -67,16 +62,13 @@ class OffPolicyConfig(AgentConfig):
 
     POLICY_FIELDS = (
         *AgentConfig.POLICY_FIELDS,
-        *("hidden_sizes", "activation", "conv_channels", "conv_sizes", "conv_strides"),
-        *("head_size", "dueling", "noisy", "normalize_observations"),
+        *("hidden_sizes", "activation", "head_size", "dueling", "noisy", "normalize_observations"),
     )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.steps_per_iteration > MAX_KEYS:
             raise UsageError(f"num_envs x num_steps must be at most {MAX_KEYS}")
-        if not len(self.conv_channels) == len(self.conv_sizes) == len(self.conv_strides):
-            raise UsageError("conv_channels, conv_sizes and conv_strides must be equally long")
         if self.replay_size < (least := self._least_replay):
             raise UsageError(
                 f"replay_size must be at least num_envs x (n_step + 1) = {least}, "

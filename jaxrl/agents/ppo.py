@@ -21,8 +21,8 @@ from jaxrl.distributions import BoxActions, Distribution, action_model
 from jaxrl.losses import action_distance, approximate_kl, ppo_loss
 from jaxrl.metrics import Metrics, episode_metrics
 from jaxrl.networks.actor_critic import ActorCritic
-from jaxrl.networks.cores import LSTM, Memory, Memoryless
-from jaxrl.networks.torsos import MLP
+from jaxrl.networks.cores import Memory, lstm
+from jaxrl.networks.torsos import MLP, ConvMLP
 from jaxrl.normalization import standardize
 from jaxrl.optimizer import clipped_adam
 from jaxrl.policy import Behavior, Policy
@@ -64,7 +64,7 @@ def ppo(
     Args:
         env: from `make_env`, or a `JaxEnv`.
         config: the settings; `PPOConfig()` by default.
-        network: a torso in place of the default MLP: a Flax Linen module from a batch of
+        network: a torso in place of the default one: a Flax Linen module from a batch of
             observations to a batch of feature vectors. The agent adds the LSTM and the heads.
         axis_name: the `pmap` or `shard_map(check_vma=False)` axis that shares the environments.
         expert: a feed-forward policy to imitate as well, with the weight `imitation_coef`.
@@ -72,15 +72,16 @@ def ppo(
     config = config or PPOConfig()
     check_parts(env, network, axis_name)
     preprocess = config.preprocessing(env.observation_space)
-    envs = preprocess.wrap(env.vectorize())
+    envs = preprocess.wrap(env.for_training().vectorize(config.action_repeat))
     actions = action_model(env.action_space, preprocess.space, config.squash_actions)
     actor_critic = ActorCritic(
-        torso=MLP(config.hidden_sizes, config.activation) if network is None else network,
-        core=LSTM(config.lstm_size) if config.lstm_size else Memoryless(),
+        torso=_default_torso(config) if network is None else network,
+        core=lstm(config.lstm_size, config.lstm_layers),
         num_outputs=actions.num_outputs,
         gaussian=isinstance(actions, BoxActions),
         shared=config.shared_network,
         learn_std=config.learn_std,
+        head_size=config.head_size,
     )
     model = Model(actor_critic, preprocess.space, actions)
     behavior = Behavior(
@@ -90,6 +91,7 @@ def ppo(
         preprocess,
         actor_critic.initial_memory,
         model.act,
+        action_repeat=config.action_repeat,
     )
     mirror = mirror_of(env, config) if config.uses_mirror(env.mirror is not None) else None
     advise = None if expert is None else advisor(expert, env, preprocess.space)
@@ -97,7 +99,7 @@ def ppo(
     num_updates = config.num_epochs * config.num_minibatches
 
     def init(key: Array, total_steps: int) -> State:
-        clock = Clock.start(num_iterations(total_steps, config.batch_size))
+        clock = Clock.start(num_iterations(total_steps, config.steps_per_iteration))
         return start(key, clock)
 
     @jax.jit
@@ -243,7 +245,13 @@ def ppo(
     def with_policy(state: State, policy: Policy) -> State:
         return state._replace(learner=state.learner._replace(weights=policy.weights))
 
-    return Agent(init, step, policy, with_policy, config.batch_size)
+    return Agent(init, step, policy, with_policy, config.steps_per_iteration)
+
+
+def _default_torso(config: PPOConfig) -> nn.Module:
+    if not config.convolutions:
+        return MLP(config.hidden_sizes, config.activation)
+    return ConvMLP(config.convolutions, config.hidden_sizes, config.activation, config.conv_padding)
 
 
 def _cut(x: Array, length: int) -> Array:

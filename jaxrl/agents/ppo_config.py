@@ -14,18 +14,21 @@ class PPOConfig(AgentConfig):
     """Settings of `ppo`. Sizes are totals over devices. Floats may be traced, to sweep them."""
 
     num_envs: int = setting(16, "parallel environments", low=1)
-    num_steps: int = setting(128, "steps of each environment in a rollout", low=1)
+    num_steps: int = setting(128, "actions in each environment in a rollout", low=1)
+    action_repeat: int = setting(1, "environment steps that an action lasts", low=1, high=1000)
     num_epochs: int = setting(4, "passes over each rollout", low=1)
     num_minibatches: int = setting(4, "gradient steps in each pass", low=1)
 
-    hidden_sizes: tuple[int, ...] = setting((64, 64), "layer widths of the default torso", low=1)
+    hidden_sizes: tuple[int, ...] = setting((64, 64), "dense layers of the default torso", low=1)
     activation: Literal["tanh", "relu", "elu", "silu", "gelu"] = setting(
         "tanh", "activation of the default torso"
     )
     lstm_size: int = setting(0, "width of an LSTM after the torso; 0 is feed-forward", low=0)
+    lstm_layers: int = setting(1, "LSTMs, one after another", low=1, high=16)
     sequence_length: int | None = setting(
         None, "steps that the LSTM's gradient reaches back; none is the whole rollout", low=1
     )
+    head_size: int = setting(0, "width of a ReLU layer in each head; 0 is none", low=0)
     shared_network: bool = setting(False, "one torso and LSTM for both the actor and the critic")
     initial_std: float = setting(0.5, "of Box actions, in half-widths of the box", above=0)
     learn_std: bool = setting(True, "or else it keeps its initial value")
@@ -51,7 +54,7 @@ class PPOConfig(AgentConfig):
     POLICY_FIELDS = (
         *AgentConfig.POLICY_FIELDS,
         *("hidden_sizes", "activation", "lstm_size", "shared_network", "squash_actions"),
-        *("normalize_observations", "normalize_values"),
+        *("lstm_layers", "head_size", "normalize_observations", "normalize_values"),
     )
 
     def __post_init__(self) -> None:
@@ -60,6 +63,8 @@ class PPOConfig(AgentConfig):
             raise UsageError(f"num_envs x num_steps x num_epochs must be at most {MAX_KEYS}")
         if self.sequence_length and not self.lstm_size:
             raise UsageError("sequence_length needs an LSTM; set lstm_size, or set it to none")
+        if self.lstm_layers > 1 and not self.lstm_size:
+            raise UsageError("lstm_layers needs an LSTM; set lstm_size")
         if self.num_steps % self.window:
             raise UsageError(
                 f"sequence_length ({self.window}) must divide num_steps ({self.num_steps})"
@@ -79,8 +84,13 @@ class PPOConfig(AgentConfig):
 
     @property
     def batch_size(self) -> int:
-        """Environment steps in an iteration."""
+        """Actions in an iteration."""
         return self.num_envs * self.num_steps
+
+    @property
+    def steps_per_iteration(self) -> int:
+        """Environment steps. An action that an episode's end cuts short counts in full."""
+        return self.batch_size * self.action_repeat
 
     def uses_mirror(self, available: bool) -> bool:
         """A traced weight may be 0, so it asks for a mirror only where one is `available`."""

@@ -6,6 +6,7 @@ import math
 import numbers
 import os
 from pathlib import Path
+from typing import Any
 
 import jax
 
@@ -20,7 +21,7 @@ from jaxrl_envs.settings import setting
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class _Options(TrialOptions):
+class Options(TrialOptions):
     episodes: int = setting(1, "to play, one after another", low=1, high=MAX_EPISODES)
     member: int = setting(0, "which of the run's seeds plays, counted from 0", low=0)
 
@@ -30,30 +31,49 @@ def play(arguments: list[str]) -> None:
     parser = Parser("play", play.__doc__)
     parser.add_argument("run", metavar="RUN", help="a run folder")
     parser.add_argument("--video", type=Path, metavar="FILE", help="record to .mp4, .webm or .gif")
-    parser.add_settings(_Options, vars(_Options()))
+    parser.add_settings(Options, vars(Options()))
     flags = parser.parse(arguments)
     path, file = flags.pop("run"), flags.pop("video")
-    options = _Options(**flags)
+    options = Options(**flags)
+    prepare_screen(file)
+    show_trial(open_trial(path, options), options, file)
 
-    # Imported here, so that the other commands do not wait for PyAV and Pillow.
-    from jaxrl.viewer import layout, returns, video, window
 
+def prepare_screen(file: Path | None) -> None:
+    """To be called before any simulator is built."""
     # Many simulators draw with pygame, which complains of every device that it cannot find.
     os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
     if file:
+        from jaxrl.viewer import video
+
         video.check_path(file)
         os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
-    trial = open_trial(path, options)
-    policy, rate = _member(trial, options.member), _rate(trial.env)
-    panels = [] if policy.behavior.quantiles is None else [returns.ReturnsPanel(policy)]
-    compose = layout.Layout(panels).compose
-    screen = video.record(file, rate) if file else window.open_window(trial.env_name, rate)
+
+
+def show_trial(trial: Trial, options: Options, file: Path | None) -> None:
+    show(_member(trial, options.member), trial.run.config, trial.env, trial.env_name, options, file)
+
+
+def show(
+    policy: Policy, config: Any, env: Env, title: str, options: Options, file: Path | None
+) -> None:
+    """Plays in a window, or into `file`. `config` is the one that built the policy."""
+    # Imported here, so that the other commands do not wait for PyAV and Pillow.
+    from jaxrl.viewer import layout, returns, video, vision, window
+
+    panels: list[layout.Panel] = []
+    if vision.alters_pictures(config):
+        panels.append(vision.VisionPanel(policy, config.frame_stack))
+    if policy.behavior.quantiles is not None:
+        panels.append(returns.ReturnsPanel(policy))
+    compose, rate = layout.Layout(panels).compose, _rate(env)
+    screen = video.record(file, rate) if file else window.open_window(title, rate)
 
     key, finished = jax.random.fold_in(jax.random.key(options.seed), options.member), 0
-    with screen as show, contextlib.closing(open_drawn(trial.env, options.seed)) as simulator:
+    with screen as display, contextlib.closing(open_drawn(env, options.seed)) as simulator:
         for event in play_episodes(policy, simulator, key, options.episodes, options.max_steps):
             if isinstance(event, Frame):
-                show(compose(event))
+                display(compose(event))
             else:
                 finished += 1
                 print(f"episode {finished}  {_describe(event)}", flush=True)

@@ -1,4 +1,4 @@
-"""A policy and a value function, each a torso, a memory core and a linear head."""
+"""A policy and a value function, each a torso, a memory core and a head."""
 
 from typing import Any
 
@@ -25,6 +25,8 @@ class ActorCritic(nn.Module):
     gaussian: bool
     shared: bool
     learn_std: bool = True
+    head_size: int = 0
+    """Of a ReLU layer in each head. 0: the heads are linear."""
 
     @nn.nowrap
     def initial_memory(self, batch_size: int) -> Memory:
@@ -43,11 +45,15 @@ class ActorCritic(nn.Module):
             memory[name], x = core(memory[name], x.reshape(*starts.shape, -1), starts)
             features.append(x.reshape(starts.size, -1))
 
-        outputs = Dense(self.num_outputs, gain=0.01, name="actor_head")(features[0])
+        actor, critic = features[0], features[-1]
+        if self.head_size:
+            actor = nn.relu(Dense(self.head_size, name="actor_hidden")(actor))
+            critic = nn.relu(Dense(self.head_size, name="critic_hidden")(critic))
+        outputs = Dense(self.num_outputs, gain=0.01, name="actor_head")(actor)
         outputs = outputs.reshape(*starts.shape, -1)
         if self.gaussian:
             log_std = self.param("log_std", nn.initializers.zeros, (self.num_outputs,))
             log_std = log_std if self.learn_std else jax.lax.stop_gradient(log_std)
             outputs = outputs, jnp.broadcast_to(log_std, outputs.shape)
-        values = Dense(1, gain=1.0, name="critic_head")(features[-1])
+        values = Dense(1, gain=1.0, name="critic_head")(critic)
         return memory, outputs, values.reshape(starts.shape)

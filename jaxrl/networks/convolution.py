@@ -2,23 +2,28 @@
 
 import flax.linen as nn
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
 from jaxrl.networks.initialization import orthogonal_param
 from jaxrl.networks.layers import matmul
 from jaxrl_envs import UsageError
+from jaxrl_envs.fusion import materialize
 
 
 class Conv(nn.Module):
-    """A square convolution without padding, with orthogonal initial weights."""
+    """A square convolution with orthogonal initial weights."""
 
     features: int
     size: int
     stride: int = 1
+    padding: int = 0
 
     @nn.compact
     def __call__(self, x: Float[Array, "B H W C"]) -> Float[Array, "B h w O"]:
+        if self.padding:
+            x = jnp.pad(x, ((0, 0), (self.padding,) * 2, (self.padding,) * 2, (0, 0)))
         _, height, width, channels = x.shape
         if self.size > min(height, width):
             raise UsageError(
@@ -46,9 +51,9 @@ class Conv(nn.Module):
         count, height, width, channels = x.shape
         rows, columns = (np.arange(0, n - self.size + 1, self.stride) for n in (height, width))
         corners = np.stack(np.meshgrid(rows, columns * channels, indexing="ij"), axis=-1)
-        # Without the barrier, whatever made `x` is computed again for each patch that covers it.
+        # Otherwise, whatever made `x` would be computed again for each patch that covers it.
         patches = jax.lax.gather(
-            jax.lax.optimization_barrier(x.reshape(count, height, width * channels)),
+            materialize(x.reshape(count, height, width * channels)),
             corners,
             jax.lax.GatherDimensionNumbers((0, 3, 4), (), start_index_map=(1, 2)),
             slice_sizes=(count, self.size, self.size * channels),

@@ -69,4 +69,29 @@ class LSTM(nn.Module):
         return unroll(cell, memory, driven.reshape(*starts.shape, -1), starts)
 
 
-Core = Memoryless | LSTM
+class Stack(nn.Module):
+    """`depth` copies of a core, each reading the one before."""
+
+    core: LSTM
+    depth: int
+
+    @nn.nowrap
+    def initial_memory(self, batch_size: int) -> Memory:
+        return [self.core.initial_memory(batch_size) for _ in range(self.depth)]
+
+    @nn.compact
+    def __call__(self, memory: Memory, inputs: Array, starts: Array) -> tuple[Memory, Array]:
+        memory = list(memory)
+        for i in range(self.depth):
+            memory[i], inputs = self.core.copy(name=f"layer_{i}")(memory[i], inputs, starts)
+        return memory, inputs
+
+
+Core = Memoryless | LSTM | Stack
+
+
+def lstm(size: int, layers: int) -> Core:
+    """A size of 0 is no memory."""
+    if not size:
+        return Memoryless()
+    return LSTM(size) if layers == 1 else Stack(LSTM(size), layers)

@@ -59,6 +59,7 @@ class ConvMLP(nn.Module):
     convolutions: Convolutions
     sizes: tuple[int, ...]
     activation: str
+    padding: int = 0
 
     @nn.compact
     def __call__(self, inputs: PyTree[Array]) -> Float[Array, "B F"]:
@@ -66,7 +67,7 @@ class ConvMLP(nn.Module):
             if x.ndim == 4:
                 usual = next(v for side, v in _BY_LEAST_SIDE.items() if min(x.shape[1:3]) >= side)
                 for layer in self.convolutions or usual:
-                    x = getattr(jax.nn, self.activation)(Conv(*layer)(x))
+                    x = getattr(jax.nn, self.activation)(Conv(*layer, self.padding)(x))
             return x
 
         return MLP(self.sizes, self.activation)(jax.tree.map(convolve, inputs))

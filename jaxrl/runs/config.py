@@ -19,6 +19,7 @@ from jaxrl.runs import yaml_io
 from jaxrl_envs import Env, UsageError
 from jaxrl_envs.errors import check_arguments, choose
 from jaxrl_envs.imports import import_factory
+from jaxrl_envs.registry import shared_arguments
 from jaxrl_envs.settings import Settings, setting
 
 _PRESETS = Path(__file__).parent.parent / "presets"
@@ -98,7 +99,8 @@ def preset_path(name: str) -> Path:
 def merge(base: dict[Any, Any], *overrides: dict[Any, Any]) -> RunConfig:
     """The config of `base`, which names the agent, with each of `overrides` on top in turn.
 
-    Arguments merge key by key, but are dropped with the environment or network they came with.
+    Arguments merge key by key, but are dropped with the environment or network they came with,
+    except those that its twin in another simulator shares.
     """
     agent = choose(str(base.get("agent")), _AGENTS, "agent")
     cls = config_class(agent)
@@ -112,7 +114,10 @@ def merge(base: dict[Any, Any], *overrides: dict[Any, Any]) -> RunConfig:
         for owner in ("env", "network"):
             key = f"{owner}_args"
             if owner in layer and came_with.get(owner) not in (None, layer[owner]):
-                merged.pop(key, None)
+                old = merged.pop(key, None)
+                if owner == "env" and isinstance(old, dict):
+                    merged[key] = shared_arguments(str(came_with[owner]), str(layer[owner]), old)
+                    came_with[owner] = layer[owner]
             if key in layer:
                 came_with[owner] = layer.get(owner)
                 if isinstance(layer[key], dict) and isinstance(merged.get(key), dict):

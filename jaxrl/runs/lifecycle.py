@@ -3,6 +3,7 @@
 import dataclasses
 import logging
 import shlex
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -49,8 +50,12 @@ def start(
     label: str,
     resume_existing: bool = False,
     parent: Path = Path("runs"),
+    prepare: Callable[[RunFolder], None] = lambda folder: None,
 ) -> RunFolder:
-    """Trains into `out`, or a new folder in `parent`. Writes nothing unless the config can run."""
+    """Trains into `out`, or a new folder in `parent`. Writes nothing unless the config can run.
+
+    A new run's folder is handed to `prepare` first.
+    """
     folder = None if out is None else RunFolder(out)
     if folder is not None and resume_existing and folder.holds_run():
         resume(folder, _changes(folder, config))
@@ -62,6 +67,7 @@ def start(
         policy = initial_policy(program)
         folder = folder or RunFolder.new(label, parent)
         with folder.locked():
+            prepare(folder)
             folder.create(config, program.env)
             stop.advice = _how_to_resume(folder)
             _train(folder, program, stop, _new_state(program, policy), None)
@@ -158,15 +164,21 @@ def _resumed(program: Program, state: State) -> State:
 
 def _changes(folder: RunFolder, wanted: RunConfig) -> dict[str, Any]:
     """What `train --resume` alters in the run that it finds. It never shortens one."""
+    total = max(folder.read_config().total_steps, wanted.total_steps)
+    return allowed_changes(folder, vars(wanted) | {"total_steps": total})
+
+
+def allowed_changes(folder: RunFolder, wanted: dict[str, Any]) -> dict[str, Any]:
+    """Those of the `wanted` settings that differ from the run's, if it can continue with them."""
     saved = vars(folder.read_config())
-    changes = {name: value for name, value in vars(wanted).items() if value != saved.get(name)}
+    changes = {name: value for name, value in wanted.items() if value != saved.get(name)}
     for name, value in changes.items():
         if name not in _MAY_CHANGE:
             raise UsageError(
                 f"{folder.path} was started with {name} {saved.get(name)}, not {value}; "
                 "to carry its weights into a new run, use --init-from"
             )
-    return changes | {"total_steps": max(saved["total_steps"], wanted.total_steps)}
+    return changes
 
 
 def _new_schedule(old: int, new: int, step: int) -> str:

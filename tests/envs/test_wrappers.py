@@ -6,14 +6,14 @@ from gymnasium import spaces
 
 import jaxrl
 from jaxrl.config import AgentConfig
-from jaxrl_envs import wrappers
+from jaxrl_envs import vision
 from support import play
 from worlds import Counter, Doors, Drift
 
 
 def preprocessed(env, **settings):
     envs = AgentConfig(**settings).preprocessing(env.observation_space).wrap(env.vectorize())
-    env.vectorize = lambda: envs
+    env.vectorize = lambda repeat: envs
     return env
 
 
@@ -54,7 +54,7 @@ def test_unsuitable_observations_are_named():
 @pytest.mark.parametrize("dtype", [np.uint8, np.float32])
 def test_shrinking_averages_squares_of_pixels(dtype):
     images = np.random.default_rng(0).integers(256, size=(2, 6, 9, 2)).astype(dtype)
-    shrink = wrappers.shrink_images(spaces.Box(0, 255, (6, 9, 2), dtype), 3)
+    shrink = vision.shrink_images(spaces.Box(0, 255, (6, 9, 2), dtype), 3)
     _, found = shrink.apply((), jnp.asarray(images), None)
     assert shrink.space.contains(np.asarray(found[0]))
     expected = images.reshape(2, 2, 3, 3, 3, 2).mean((2, 4))

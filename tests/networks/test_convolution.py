@@ -28,3 +28,12 @@ def test_both_forms_and_their_gradients_match_a_plain_loop(form, batch, size, st
 def test_a_kernel_larger_than_its_image_is_refused():
     with pytest.raises(UsageError, match="size 8 does not fit its 3x84 input"):
         Conv(4, 8).init(jax.random.key(0), np.ones((1, 3, 84, 84)))
+
+
+def test_padding_is_zeros_on_every_side():
+    x, layer = np.random.default_rng(0).normal(size=(2, 5, 6, 3)).astype("f"), Conv(4, 3, 2, 1)
+    variables = layer.init(jax.random.key(0), x)
+    kernel = variables["params"]["kernel"].reshape(3, 3, 3, 4)
+    layout = {"dimension_numbers": ("NHWC", "HWIO", "NHWC")}
+    expected = jax.lax.conv_general_dilated(x, kernel, (2, 2), [(1, 1), (1, 1)], **layout)
+    np.testing.assert_allclose(layer.apply(variables, x), expected, atol=1e-5)

@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import PyTree
 
 from jaxrl_envs import spaces
+from jaxrl_envs.car_racing.env import CONTROLS
 from jaxrl_envs.drawing import grids
 from jaxrl_envs.errors import UsageError, choose, positive_integer, unknown
 from jaxrl_envs.host import HostEnv
@@ -33,15 +34,25 @@ _RESERVED = ("num_envs", "batch_size", "seed", "env_seed")
 
 
 class EnvpoolEnv(HostEnv):
-    """The envpool task `task`, configured by `arguments`."""
+    """The envpool task `task`, configured by `arguments`.
 
-    def __init__(self, task: str, arguments: dict[str, Any]) -> None:
+    With `controls`, the actions are discrete, and each stands for a row of them.
+    """
+
+    pausable = True
+
+    def __init__(
+        self, task: str, arguments: dict[str, Any], controls: np.ndarray | None = None
+    ) -> None:
         self.name, self.task, self.arguments = f"envpool/{task}", task, arguments
         spec = envpool.make_spec(task, **arguments)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*precision lowered")
             self.observation_space = spec.gymnasium_observation_space
             self.action_space = spec.gymnasium_action_space
+        self.controls = controls
+        if controls is not None:
+            self.action_space = spaces.Discrete(len(controls))
         family = type(spec).__bases__[0].__module__.split(".")[1]
         self._uses_opengl = family == "mujoco"
         if family == "atari":
@@ -72,7 +83,13 @@ class _Simulators:
         return self._cast(observation)
 
     def step(self, actions: np.ndarray) -> tuple[PyTree[np.ndarray], Any, Any, Any]:
-        observation, reward, terminated, truncated, _ = self.pool.step(actions)
+        return self.step_some(np.arange(len(actions)), actions)
+
+    def step_some(
+        self, indices: np.ndarray, actions: np.ndarray
+    ) -> tuple[PyTree[np.ndarray], Any, Any, Any]:
+        actions = actions if self.env.controls is None else self.env.controls[actions]
+        observation, reward, terminated, truncated, _ = self.pool.step(actions, np.int32(indices))
         return self._cast(observation), reward, terminated, truncated
 
     def close(self) -> None:
@@ -113,6 +130,8 @@ def names() -> list[str]:
 def make(name: str, arguments: dict[str, Any]) -> EnvpoolEnv:
     name = choose(name, names(), "envpool environment")
     defaults, arguments = envpool.make_spec(name).config._asdict(), dict(arguments)
+    if name.startswith("CarRacing"):  # envpool lacks Gymnasium's five actions.
+        defaults["continuous"] = True
     for key, value in arguments.items():
         if key in _RESERVED:
             raise UsageError(f"{key} is set by the agent and cannot be an envpool argument")
@@ -125,4 +144,5 @@ def make(name: str, arguments: dict[str, Any]) -> EnvpoolEnv:
             raise UsageError(
                 f"{name} argument {key} must be of type {kind.__name__}, not {value!r}"
             )
-    return EnvpoolEnv(name, arguments)
+    controls = None if arguments.pop("continuous", True) else CONTROLS
+    return EnvpoolEnv(name, arguments, controls)

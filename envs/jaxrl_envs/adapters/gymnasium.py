@@ -26,6 +26,8 @@ class GymnasiumEnv(HostEnv):
     If they report `info["action_mask"]`, the mask becomes part of the observation.
     """
 
+    pausable = True
+
     def __init__(
         self, name: str, factory: Callable[..., gymnasium.Env], probe: gymnasium.Env
     ) -> None:
@@ -80,11 +82,16 @@ class _Simulators:
         return _stack([self.env.observe(*start) for start in starts])
 
     def step(self, actions: np.ndarray) -> tuple[PyTree[np.ndarray], Any, Any, Any]:
+        return self.step_some(np.arange(len(actions)), actions)
+
+    def step_some(
+        self, indices: np.ndarray, actions: np.ndarray
+    ) -> tuple[PyTree[np.ndarray], Any, Any, Any]:
         space = self.env.action_space
         actions = actions.astype(space.dtype)
         if isinstance(space, spaces.Box):  # A bound rounded to float32 may lie outside the box.
             actions = actions.clip(space.low, space.high)
-        steps = [env.step(action) for env, action in zip(self.instances, actions, strict=True)]
+        steps = [self.instances[i].step(x) for i, x in zip(indices, actions, strict=True)]
         if len(steps[0]) != 5:
             raise UsageError(
                 f"{self.env.name}: step must return "

@@ -1,12 +1,12 @@
 """The ids of the humanoid environments: every task on every robot."""
 
-import dataclasses
 from typing import Any
 
 from jaxrl_envs.device import JaxEnv, TimeLimit
-from jaxrl_envs.errors import UsageError, choose, unknown
+from jaxrl_envs.errors import UsageError, choose
 from jaxrl_envs.humanoid.robots import ROBOTS, Robot
 from jaxrl_envs.imports import import_factory
+from jaxrl_envs.settings import check_names
 
 _TASKS = {"": "stand", "_walk": "walk", "_step": "step"}
 
@@ -23,9 +23,7 @@ def make(name: str, arguments: dict[str, Any], native: bool = False) -> JaxEnv:
     robot, underscore, suffix = name.partition("_")
     robot = _robot(arguments.pop("robot", robot))
     task = env.TASKS[_TASKS[underscore + suffix]]
-    known = [field.name for field in dataclasses.fields(task)]
-    for key in arguments.keys() - set(known):
-        raise unknown(key, [*known, "robot"], f"{name} argument")
+    check_names(task, arguments, f"{name} argument", "robot")
     task = task(**arguments)
     return TimeLimit(env.Humanoid(robot, task, native), task.max_episode_steps)
 

@@ -1,0 +1,29 @@
+# PPO with convolutions and an LSTM: drives CarRacing from edge images
+agent: ppo
+env: car-racing
+env_args: {continuous: false, coached: true}
+total_steps: 15e6
+eval_episodes: 16
+crop_images: [0, 80, 0, 96]
+grey_images: true
+sharpen_images: 1
+edge_thresholds: [50, 150]
+shrink_images: 2
+normalize_observations: false
+action_repeat: 3
+num_envs: 32
+num_steps: 64
+sequence_length: 16
+num_epochs: 2
+num_minibatches: 8
+conv_channels: [16, 32]
+conv_sizes: [4, 4]
+conv_strides: [4, 2]
+hidden_sizes: [128]
+activation: relu
+lstm_size: 128
+shared_network: true
+learning_rate: 1e-3
+gamma: 0.98
+gae_lambda: 0.9
+entropy_coef: 0.01
