@@ -1,4 +1,4 @@
-"""Peak memory of `experiments/car_racing.py train` at its 16 x 2048 steps, over whole iterations."""
+"""Peak memory of `experiments/car_racing.py train` over whole iterations of 16 x 2048 steps."""
 
 import argparse
 import resource

@@ -41,7 +41,7 @@ def grey_images(space: Space) -> Filter:
 
 
 def sharpen_images(space: Space, strength: int) -> Filter:
-    """Adds `strength` times a pixel's lead over each of its four neighbours, mirrored at borders."""
+    """Adds `strength` times a pixel's lead over each of four neighbours, mirrored at borders."""
     space = _bytes(space, "sharpen_images")
     height, width, channels = space.shape
     if min(height, width) < 2:

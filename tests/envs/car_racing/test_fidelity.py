@@ -1,4 +1,4 @@
-"""Against Gymnasium's CarRacing-v3. `benchmarks/racing_fidelity.py` does the same on more tracks."""
+"""Against Gymnasium's CarRacing-v3. `benchmarks/racing_fidelity.py` repeats it on more tracks."""
 
 import jax
 import numpy as np

@@ -71,7 +71,8 @@ def test_the_coach_charges_for_grass_and_skipped_tiles():
         return both.driver(inside, car.pose)
 
     total, length, *_ = episode(car, cut_the_corner)
-    assert 3 < (skipped := 100 - car.pose.tiles) < 30
+    skipped = 100 - car.pose.tiles
+    assert 3 < skipped < 30
     penalty = 7 * skipped + 0.5 * sum(wheels_off)
     assert total == pytest.approx(10 * car.pose.tiles - 0.1 * length - penalty, abs=0.01)
 
