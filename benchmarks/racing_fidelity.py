@@ -19,7 +19,7 @@ import jaxrl
 from jaxrl_envs.car_racing import track as tracks
 from jaxrl_envs.car_racing.car import Car
 from jaxrl_envs.car_racing.env import observe
-from jaxrl_envs.car_racing.plane import Vector
+from jaxrl_envs.plane import Vector
 
 EDGES = {"crop_images": (0, 80, 0, 96), "grey_images": True, "sharpen_images": 1}
 EDGES |= {"edge_thresholds": (50, 150)}

@@ -1,11 +1,14 @@
 """Reinforcement learning as pure JAX functions."""
 
+from jaxrl import genes
 from jaxrl.agent import Agent
 from jaxrl.agents.dqn import dqn
 from jaxrl.agents.iqn import iqn
 from jaxrl.agents.off_policy_config import DQNConfig, IQNConfig
 from jaxrl.agents.ppo import ppo
 from jaxrl.agents.ppo_config import PPOConfig
+from jaxrl.agents.world_model.agent import world_model
+from jaxrl.agents.world_model.config import WorldModelConfig
 from jaxrl.evaluation import evaluate
 from jaxrl.policy import Policy
 from jaxrl.returns import gae
@@ -20,12 +23,15 @@ __all__ = [
     "PPOConfig",
     "Policy",
     "UsageError",
+    "WorldModelConfig",
     "dqn",
     "evaluate",
     "gae",
+    "genes",
     "iqn",
     "load",
     "make_env",
     "ppo",
     "train",
+    "world_model",
 ]

@@ -104,6 +104,10 @@ class DiscreteActions:
     def num_outputs(self) -> int:
         return sum(self.sizes)
 
+    @property
+    def num_features(self) -> int:
+        return self.num_outputs
+
     def distribution(self, logits: Array, mask: Bool[Array, "... A"] | None) -> Categoricals:
         if mask is not None:
             logits = jnp.where(mask, logits, _ILLEGAL)
@@ -114,6 +118,12 @@ class DiscreteActions:
 
     def to_action(self, sample: Int[Array, "... D"]) -> Array:
         return sample.reshape(sample.shape[:-1] + self.start.shape) + self.start
+
+    def encode(self, action: Array) -> Float[Array, "... F"]:
+        """The environment's `action` as an input to a network: one-hot vectors, end to end."""
+        indices = _flat(action - self.start, self.start.ndim)
+        parts = [jax.nn.one_hot(indices[..., i], size) for i, size in enumerate(self.sizes)]
+        return jnp.concatenate(parts, axis=-1)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -132,6 +142,10 @@ class BoxActions:
     def num_outputs(self) -> int:
         return self.low.size
 
+    @property
+    def num_features(self) -> int:
+        return self.num_outputs
+
     def distribution(self, outputs: tuple[Array, Array], mask: None) -> Distribution:
         gaussian = Gaussian(*outputs)
         return SquashedGaussian(gaussian) if self.squash else gaussian
@@ -143,18 +157,49 @@ class BoxActions:
         return jnp.clip(self.unclipped(sample), self.low, self.high)
 
     def unclipped(self, sample: Float[Array, "... D"]) -> Array:
+        centre, half = self._frame()
+        unit = jnp.tanh(sample) if self.squash else sample
+        return unit.reshape(sample.shape[:-1] + half.shape) * half + centre
+
+    def encode(self, action: Array) -> Float[Array, "... F"]:
+        """The environment's `action` as an input to a network: flat, in half-widths of the box."""
+        centre, half = self._frame()
+        return _flat((action - centre) / np.where(half > 0, half, 1), half.ndim)
+
+    def _frame(self) -> tuple[np.ndarray, np.ndarray]:
         bounded = _is_bounded(self.low, self.high)
         low, high = np.where(bounded, self.low, -1), np.where(bounded, self.high, 1)
-        centre = np.clip((low + high) / 2, self.low, self.high)
-        unit = (jnp.tanh(sample) if self.squash else sample).reshape(sample.shape[:-1] + low.shape)
-        return unit * ((high - low) / 2) + centre
+        return np.clip((low + high) / 2, self.low, self.high), (high - low) / 2
+
+
+@dataclasses.dataclass(frozen=True)
+class LevelActions(DiscreteActions):
+    """Box actions, each chosen among evenly spaced levels from one bound to the other."""
+
+    box: BoxActions
+
+    @property
+    def num_features(self) -> int:
+        return self.box.num_features
+
+    def to_action(self, sample: Int[Array, "... D"]) -> Array:
+        return self.box.to_action(2 * sample / (self.sizes[0] - 1) - 1)
+
+    def encode(self, action: Array) -> Float[Array, "... F"]:
+        return self.box.encode(action)
 
 
 ActionModel = DiscreteActions | BoxActions
 
 
+def sample_of(actions: ActionModel, distribution: Distribution, key: Array | None, size: int) -> Array:
+    """A batch of `size` samples, or of modes if there is no `key`."""
+    noise = jnp.zeros((size, actions.num_outputs)) if key is None else actions.noise(key, size)
+    return distribution.sample(noise)
+
+
 def action_model(
-    action_space: spaces.Space, observation_space: spaces.Space, squash: bool = False
+    action_space: spaces.Space, observation_space: spaces.Space, squash: bool = False, levels: int = 0
 ) -> ActionModel:
     """The model for `action_space`. Refuses a space, or a mask, that it cannot serve."""
     space, name = action_space, spaces.describe(action_space, bounds=True)
@@ -165,9 +210,12 @@ def action_model(
     elif isinstance(space, spaces.MultiBinary):
         model = DiscreteActions((2,) * math.prod(space.shape), np.zeros(space.shape, np.int32))
     elif isinstance(space, spaces.Box) and np.issubdtype(space.low.dtype, np.floating):
-        if squash and not _is_bounded(space.low, space.high).all():
-            raise UsageError(f"squash_actions needs bounded actions, not {name}")
+        if (squash or levels) and not _is_bounded(space.low, space.high).all():
+            setting = "squash_actions" if squash else "action_levels"
+            raise UsageError(f"{setting} needs bounded actions, not {name}")
         model = BoxActions(space.low.astype(np.float32), space.high.astype(np.float32), squash)
+        if levels:
+            model = LevelActions((levels,) * space.low.size, np.zeros(space.shape, np.int32), model)
     else:
         raise UsageError(
             f"the action space {name} is not supported; "
@@ -187,6 +235,11 @@ def action_model(
 
 def _is_bounded(low: np.ndarray, high: np.ndarray) -> np.ndarray:
     return np.maximum(abs(low), abs(high)) <= _UNBOUNDED
+
+
+def _flat(x: Array, axes: int) -> Array:
+    """With its last `axes` as one."""
+    return x.reshape(*x.shape[: x.ndim - axes], math.prod(x.shape[x.ndim - axes :]))
 
 
 def _split(x: Array, sizes: list[int] | tuple[int, ...]) -> list[Array]:

@@ -20,6 +20,14 @@ def ppo_loss(
     return -jnp.where(ratios * advantages <= bounds * advantages, ratios, bounds) * advantages
 
 
+def spo_loss(
+    log_ratios: Float[Array, "..."], advantages: Float[Array, "..."], clip: ArrayLike
+) -> Float[Array, "..."]:
+    """Simple policy optimisation (Xie et al. 2024, arXiv:2401.16025): least at ratios of 1 +- clip."""
+    change = jnp.expm1(log_ratios)
+    return abs(advantages) * change**2 / (2 * clip) - (1 + change) * advantages
+
+
 def approximate_kl(log_ratios: Float[Array, "..."]) -> Float[Array, "..."]:
     """An unbiased, never negative estimate of KL(pi_old, pi) from actions of pi_old."""
     return jnp.expm1(log_ratios) - log_ratios

@@ -2,7 +2,8 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -12,7 +13,27 @@ from jaxtyping import Array, Bool, Float, PyTree
 from jaxrl.risk import Risk
 from jaxrl_envs import Env, UsageError, spaces
 from jaxrl_envs.episodes import select
+from jaxrl_envs.errors import positive_integer
 from jaxrl_envs.wrappers import Filter
+
+HORIZON, CANDIDATES = 8, 16
+"""How far and how widely a planner looks by default."""
+
+MAX_IMAGINED = 4096
+"""The most steps of a future, and the most candidates."""
+
+
+class Dream(NamedTuple):
+    """H imagined steps from each of B real ones. Entry t is what followed `actions[t]`."""
+
+    actions: Array
+    observations: Float[Array, "H B D"]
+    """After the policy's preprocessing, but not normalised."""
+    rewards: Float[Array, "H B"]
+    """Expected, if the episode has lasted until that action."""
+    survival: Float[Array, "H B"]
+    """The chance that the episode has not terminated yet."""
+    values: Float[Array, "H B"]
 
 
 def describe_spaces(source: "Env | Behavior") -> dict[str, str]:
@@ -52,6 +73,10 @@ class Behavior:
     with_risk: Callable[[Risk], "Behavior"] | None = dataclasses.field(default=None, compare=False)
     action_repeat: int = 1
     """The policy looks, and chooses, once in so many steps of the environment."""
+    imagine: Callable[..., Dream] | None = dataclasses.field(default=None, compare=False)
+    """`(weights, preprocessed observation, memory, start, steps, actions, key) -> dream`."""
+    plan: Callable[..., Any] | None = dataclasses.field(default=None, compare=False)
+    """An `act` that takes a horizon and a number of candidates first."""
 
 
 @jax.tree_util.register_dataclass
@@ -118,6 +143,41 @@ class Policy:
         if self.behavior.with_risk is None:
             raise UsageError("only an iqn policy knows the risks of its actions")
         return Policy(self.weights, self.behavior.with_risk(Risk.parse(risk)))
+
+    def imagine(
+        self,
+        observation: PyTree[ArrayLike],
+        memory: PyTree[Array],
+        steps: int,
+        *,
+        start: Bool[ArrayLike, " B"] | None = None,
+        actions: ArrayLike | None = None,
+        key: Array | None = None,
+    ) -> Dream:
+        """What a world model expects in the next `steps`, from the arguments of `act`.
+
+        It takes the given `actions`, which lead with axes of steps and of the batch, or else its
+        own: greedy without a `key`. An imagined step lasts as long as an action does.
+        """
+        if self.behavior.imagine is None:
+            raise UsageError("only a world model can imagine")
+        steps = positive_integer(steps, "steps", MAX_IMAGINED)
+        _, observation, start = self._preprocess(observation, memory[0], start)
+        if actions is not None:
+            like = spaces.zeros(self.behavior.action_space, steps, len(start))
+            if (actions := jnp.asarray(actions, like.dtype)).shape != like.shape:
+                raise UsageError(f"actions must have shape {like.shape}, not {actions.shape}")
+        return self.behavior.imagine(self.weights, observation, memory[1], start, steps, actions, key)
+
+    def with_planning(self, horizon: int = HORIZON, candidates: int = CANDIDATES) -> "Policy":
+        """A world-model policy that imagines `candidates` futures before each of its actions."""
+        if (plan := self.behavior.plan) is None:
+            raise UsageError("only a world model can plan")
+        horizon = positive_integer(horizon, "horizon", MAX_IMAGINED)
+        candidates = positive_integer(candidates, "candidates", MAX_IMAGINED)
+        act, recipe = partial(plan, horizon, candidates), (self.behavior.recipe, horizon, candidates)
+        changes = {"act": act, "recipe": recipe, "evaluation_needs_key": True}
+        return Policy(self.weights, dataclasses.replace(self.behavior, **changes))
 
     def _preprocess(
         self, observation: PyTree[ArrayLike], frames: PyTree[Array], start: ArrayLike | None

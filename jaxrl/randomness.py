@@ -36,6 +36,7 @@ class Use(enum.IntEnum):
     REPLAY = 8
     LOSS = 9
     NOISE = 10
+    GENES = 11
 
 
 def training_seed(key: Array, axis_name: str | None) -> UInt32[Array, " 2"]:

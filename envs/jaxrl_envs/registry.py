@@ -14,12 +14,14 @@ from jaxrl_envs.car_racing import catalog as racing
 from jaxrl_envs.errors import UsageError, check_arguments, choose
 from jaxrl_envs.humanoid import catalog as humanoids
 from jaxrl_envs.imports import import_factory
+from jaxrl_envs.lander import catalog as landers
 from jaxrl_envs.protocol import Env
 
 SUITES = ("gymnax", "gymnasium", "brax", "envpool", "atari", "mujoco")
 """Each has a module in `adapters` with `names()` and `make(name, arguments)`."""
 
 _BARE_NAME_SUITES = ("gymnax", "gymnasium")
+_CATALOGS = (landers, racing, humanoids)
 
 
 def make_env(env: str | Callable[..., Any], /, **arguments: Any) -> Env:
@@ -27,7 +29,7 @@ def make_env(env: str | Callable[..., Any], /, **arguments: Any) -> Env:
 
     `env` is one of:
 
-    - one of our own, such as `"car-racing"` or `"h1"`, or `"mujoco/h1"` for it in native MuJoCo;
+    - one of our own, such as `"lander"`, `"car-racing"` or `"h1"` (`"mujoco/h1"` in native MuJoCo);
     - `"gymnax/CartPole-v1"` or `"brax/ant"`, which run on the device;
     - `"gymnasium/LunarLander-v3"` or `"envpool/Pong-v5"`, which run on the host;
     - `"atari/Pong"`, or a name like `"PongNoFrameskip-v4"`: preprocessed Atari, on the host;
@@ -46,15 +48,16 @@ def shared_arguments(old: str, new: str, arguments: dict[str, Any]) -> dict[str,
     """Those `arguments` of the id `old` that hold for `new`: all but the simulator's, for twins."""
     if old == new:
         return arguments
-    if racing.is_one(old) and racing.is_one(new):
-        return racing.carry_over(old, arguments)
+    for family in (landers, racing):
+        if family.is_one(old) and family.is_one(new):
+            return family.carry_over(old, arguments)
     old, new = (name.lower().removeprefix("mujoco/") for name in (old, new))
     twins = old == new and new in own_names()
     return {name: x for name, x in arguments.items() if twins and name != "physics_step"}
 
 
 def own_names() -> list[str]:
-    return [racing.NAME, *humanoids.names()]
+    return [name for catalog in _CATALOGS for name in catalog.names()]
 
 
 def adapter(suite: str) -> ModuleType:
@@ -68,9 +71,9 @@ def _from_id(env_id: str, arguments: dict[str, Any]) -> Env:
         return adapter(prefix.lower()).make(name, arguments)
     if ":" in env_id:
         return _from_factory(import_factory(env_id), arguments)
-    if env_id.lower() in own_names():
-        own = racing if env_id.lower() == racing.NAME else humanoids
-        return own.make(env_id, arguments)
+    for catalog in _CATALOGS:
+        if env_id.lower() in catalog.names():
+            return catalog.make(env_id, arguments)
     suites = _bare_names(env_id)
     if slash and not any(known.lower().startswith(f"{prefix.lower()}/") for known in suites):
         choose(prefix, SUITES, "environment suite")  # It is no namespace like `ALE/` either.

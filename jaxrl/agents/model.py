@@ -9,7 +9,7 @@ from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, Key, PyTree
 
 from jaxrl import observations
-from jaxrl.distributions import ActionModel, Distribution
+from jaxrl.distributions import ActionModel, Distribution, sample_of
 from jaxrl.networks.actor_critic import ActorCritic
 from jaxrl.networks.cores import Memory
 from jaxrl.networks.initialization import initialize
@@ -66,13 +66,13 @@ class Model:
         distribution, values = jax.tree.map(lambda x: x[0], results)
         return memory, distribution, weights.return_moments.denormalize(values)
 
+    def remember(self, memory: Memory, action: Array) -> Memory:
+        return memory
+
     def act(
         self, weights: Weights, observation: PyTree, memory: Memory, start: Array, key: Array | None
     ) -> tuple[Array, Memory]:
         """The `Behavior.act` of a policy with these weights."""
         memory, distribution, _ = self.step(weights, memory, observation, start)
-        if key is None:
-            noise = jnp.zeros((len(start), self.actions.num_outputs))
-        else:
-            noise = self.actions.noise(key, len(start))
-        return self.actions.to_action(distribution.sample(noise)), memory
+        sample = sample_of(self.actions, distribution, key, len(start))
+        return self.actions.to_action(sample), memory

@@ -1,7 +1,7 @@
 """On-policy experience: playing, and valuing what was played."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -9,13 +9,27 @@ from jaxtyping import Array, Bool, Float, PyTree
 
 from jaxrl import parallel
 from jaxrl.actors import Actors, draw_luck, numbers
-from jaxrl.agents.model import Model, Weights
+from jaxrl.distributions import ActionModel, Distribution
 from jaxrl.networks.cores import Memory
 from jaxrl.randomness import Keys, Use
 from jaxrl_envs.protocol import TimeStep, VectorEnv
 
 _VALUE_BATCH = 4096
 """The most observations that the critic sees at once, which bounds its memory."""
+
+
+class Player(Protocol):
+    """What `collect` needs of a model."""
+
+    @property
+    def actions(self) -> ActionModel: ...
+
+    def step(
+        self, weights: Any, memory: Memory, observation: Any, start: Bool[Array, " B"]
+    ) -> tuple[Memory, Distribution, Float[Array, " B"]]: ...
+
+    def remember(self, memory: Memory, action: Array) -> Memory:
+        """The memory that `step` left, once `action` has been chosen."""
 
 
 class Rollout(NamedTuple):
@@ -34,8 +48,8 @@ class Rollout(NamedTuple):
 
 
 def collect(
-    model: Model,
-    weights: Weights,
+    model: Player,
+    weights: PyTree,
     envs: VectorEnv,
     actors: Actors,
     data: PyTree,
@@ -64,7 +78,9 @@ def collect(
         observation, start = actors.observation, actors.start
         memory, distribution, value = model.step(weights, actors.memory, observation, start)
         sample = distribution.sample(noise)
-        actors, timestep = actors.step(envs, model.actions.to_action(sample), memory, luck, data)
+        action = model.actions.to_action(sample)
+        memory = model.remember(memory, action)
+        actors, timestep = actors.step(envs, action, memory, luck, data)
         values = None
         if recurrent:  # The critic needs this step's memory, which is not kept.
             final_value = jax.lax.cond(

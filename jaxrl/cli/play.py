@@ -13,10 +13,12 @@ import jax
 from jaxrl.cli.flags import Parser
 from jaxrl.cli.trial import Trial, TrialOptions, open_trial
 from jaxrl.evaluation import MAX_EPISODES
-from jaxrl.policy import Policy
+from jaxrl.policy import MAX_IMAGINED, Policy
 from jaxrl.viewer.episodes import Frame, Outcome, play_episodes
 from jaxrl_envs import Env, UsageError
 from jaxrl_envs.drawing.single import open_drawn
+from jaxrl_envs.lander import catalog as landers
+from jaxrl_envs.lander.env import locate
 from jaxrl_envs.settings import setting
 
 
@@ -24,6 +26,9 @@ from jaxrl_envs.settings import setting
 class Options(TrialOptions):
     episodes: int = setting(1, "to play, one after another", low=1, high=MAX_EPISODES)
     member: int = setting(0, "which of the run's seeds plays, counted from 0", low=0)
+    imagine: int = setting(
+        0, "for a world model on a lander: steps of imagined path to draw", low=0, high=MAX_IMAGINED
+    )
 
 
 def play(arguments: list[str]) -> None:
@@ -55,19 +60,24 @@ def show_trial(trial: Trial, options: Options, file: Path | None) -> None:
 
 
 def show(
-    policy: Policy, config: Any, env: Env, title: str, options: Options, file: Path | None
+    policy: Policy, config: Any, env: Env, env_id: str, options: Options, file: Path | None
 ) -> None:
     """Plays in a window, or into `file`. `config` is the one that built the policy."""
     # Imported here, so that the other commands do not wait for PyAV and Pillow.
-    from jaxrl.viewer import layout, returns, video, vision, window
+    from jaxrl.viewer import layout, paths, returns, video, vision, window
 
     panels: list[layout.Panel] = []
     if vision.alters_pictures(config):
         panels.append(vision.VisionPanel(policy, config.frame_stack))
     if policy.behavior.quantiles is not None:
         panels.append(returns.ReturnsPanel(policy))
-    compose, rate = layout.Layout(panels).compose, _rate(env)
-    screen = video.record(file, rate) if file else window.open_window(title, rate)
+    overlay = None
+    if options.imagine:
+        if not landers.is_one(env_id) or config.keep_observations or config.frame_stack > 1:
+            raise UsageError("--imagine draws only for a lander whose observations are unchanged")
+        overlay = paths.Paths(policy, options.imagine, locate)
+    compose, rate = layout.Layout(panels, overlay).compose, _rate(env)
+    screen = video.record(file, rate) if file else window.open_window(env_id, rate)
 
     key, finished = jax.random.fold_in(jax.random.key(options.seed), options.member), 0
     with screen as display, contextlib.closing(open_drawn(env, options.seed)) as simulator:

@@ -4,9 +4,9 @@ import dataclasses
 from typing import Any, NamedTuple
 
 from jaxrl.evaluation import MAX_STEPS
-from jaxrl.policy import Policy, check_fit, describe_spaces
+from jaxrl.policy import CANDIDATES, HORIZON, MAX_IMAGINED, Policy, check_fit, describe_spaces
 from jaxrl.runs.loading import Run, open_run
-from jaxrl_envs import Env, make_env
+from jaxrl_envs import Env, UsageError, make_env
 from jaxrl_envs.registry import shared_arguments
 from jaxrl_envs.settings import Settings, setting
 
@@ -21,6 +21,14 @@ class TrialOptions(Settings):
     risk: str | None = setting(
         None, "for IQN, in place of the run's: neutral, cvar:0.25, wang:-0.75, cpw:0.71, ..."
     )
+    plan: bool = setting(False, "for a world model: act on the best of several imagined futures")
+    horizon: int = setting(HORIZON, "steps in each of them", low=1, high=MAX_IMAGINED)
+    candidates: int = setting(CANDIDATES, "how many there are", low=1, high=MAX_IMAGINED)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.plan and (self.horizon, self.candidates) != (HORIZON, CANDIDATES):
+            raise UsageError("--horizon and --candidates need --plan")
 
 
 class Trial(NamedTuple):
@@ -34,6 +42,8 @@ class Trial(NamedTuple):
 def open_trial(path: str, options: TrialOptions) -> Trial:
     run = open_run(path, options.checkpoint)
     policy = run.policy if options.risk is None else run.policy.with_risk(options.risk)
+    if options.plan:
+        policy = policy.with_planning(options.horizon, options.candidates)
     env, name = run.env, options.env or run.config.env
     if name != run.config.env or options.env_args:
         kept = shared_arguments(run.config.env, name, run.config.env_args)

@@ -12,6 +12,8 @@ from jaxrl.agents.iqn import iqn
 from jaxrl.agents.off_policy_config import DQNConfig, IQNConfig
 from jaxrl.agents.ppo import ppo
 from jaxrl.agents.ppo_config import PPOConfig
+from jaxrl.agents.world_model.agent import world_model
+from jaxrl.agents.world_model.config import WorldModelConfig
 from jaxrl.config import AgentConfig
 from jaxrl.evaluation import MAX_EPISODES
 from jaxrl.policy import Policy
@@ -35,6 +37,7 @@ _AGENTS = {
     "ppo": _Algorithm(ppo, PPOConfig),
     "dqn": _Algorithm(dqn, DQNConfig),
     "iqn": _Algorithm(iqn, IQNConfig),
+    "world-model": _Algorithm(world_model, WorldModelConfig),
 }
 
 

@@ -10,6 +10,9 @@ from jaxrl.viewer.episodes import Decision, Frame, Picture
 Panel = Callable[[Decision, int], Image.Image]
 """`(decision, height) -> image`, of the same size on every call. It may exceed `height`."""
 
+Overlay = Callable[[Decision, Image.Image], None]
+"""Draws on the environment's picture."""
+
 BACKGROUND = (24, 27, 34)
 
 _SIDE = 400
@@ -19,8 +22,8 @@ _SIDE = 400
 class Layout:
     """Gives every frame the size of the first. Its sides are even, as video codecs require."""
 
-    def __init__(self, panels: Sequence[Panel]) -> None:
-        self.panels = panels
+    def __init__(self, panels: Sequence[Panel], overlay: Overlay | None = None) -> None:
+        self.panels, self.overlay = panels, overlay
         self.size: tuple[int, int] | None = None
 
     def compose(self, frame: Frame) -> Picture:
@@ -29,6 +32,8 @@ class Layout:
             scale = -(-_SIDE // max(image.size))
             self.size = scale * image.width, scale * image.height
         parts = [image.resize(self.size, Image.Resampling.NEAREST)]
+        if self.overlay:
+            self.overlay(frame.decision, parts[0])
         parts += [panel(frame.decision, self.size[1]) for panel in self.panels]
 
         height, width = max(part.height for part in parts), sum(part.width for part in parts)

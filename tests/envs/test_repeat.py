@@ -92,7 +92,7 @@ def test_atari_refuses_to_repeat():
         jaxrl.make_env("atari/Pong").vectorize(2)
 
 
-@pytest.mark.parametrize("share", [0, 0.1, 1])
+@pytest.mark.parametrize("share", [0.0, 0.1, 1.0])
 def test_redo_is_a_select(share):
     x, wanted = jnp.arange(74.0).reshape(37, 2), jax.random.bernoulli(KEY, share, (37,))
     found = episodes.redo(wanted, lambda x: {"y": x**2}, x, {"y": -x})

@@ -9,6 +9,7 @@ import pytest
 
 import jaxrl
 from jaxrl.cli import entry
+from jaxrl_envs.car_racing.env import Rules
 from support import rows, saved_steps, words
 
 SCRIPT = runpy.run_path(str(Path(__file__).parents[2] / "experiments" / "car_racing.py"))
@@ -16,7 +17,9 @@ SHORT = "train --num-envs 2 --num-steps 8 --seq-len 4 --batch-size 2 --num-epoch
 
 
 @pytest.fixture
-def script(cli, capfd):
+def script(cli, capfd, monkeypatch):
+    monkeypatch.setitem(Rules.__init__.__kwdefaults__, "max_episode_steps", 61)
+
     def run(line, status=0):
         found, (out, err) = entry.run(SCRIPT["main"], words(line)), capfd.readouterr()
         assert found == status, err
@@ -68,7 +71,7 @@ def test_train_continue_and_evaluate(script):
 
 def test_random_play_shows_the_edges_beside_the_game(script, monkeypatch):
     monkeypatch.setattr("jaxrl_envs.car_racing.env._SHOWN", (96, 96))
-    assert "length 1000" in script("play --random --video random.mp4")
+    assert "length 61" in script("play --random --video random.mp4")
     with av.open("random.mp4") as video:
         frame = next(x for i, x in enumerate(video.decode()) if i == 60).to_ndarray(format="rgb24")
     game, edges = np.split(frame.astype(int), [480], axis=1)

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
-from jaxrl_envs.car_racing.plane import Vector
+from jaxrl_envs.plane import Vector
 
 DT = 0.02
 WHEELS = Vector(np.float32([-1.1, 1.1, -1.1, 1.1]), np.float32([1.6, 1.6, -1.64, -1.64]))

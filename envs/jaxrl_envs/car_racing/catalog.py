@@ -9,6 +9,10 @@ NAME = "car-racing"
 _TWINS = ("gymnasium/carracing-v3", "carracing-v3", "envpool/carracing-v3")
 
 
+def names() -> list[str]:
+    return [NAME]
+
+
 def make(name: str, arguments: dict[str, Any]) -> CarRacing:
     """`arguments` are the fields of `Rules`, and `track`."""
     check_names(Rules, arguments, f"{NAME} argument", "track")

@@ -23,8 +23,8 @@ from jaxrl_envs.settings import Settings, setting
 CONTROLS = np.float32([[0, 0, 0], [0.6, 0, 0], [-0.6, 0, 0], [0, 0.2, 0], [0, 0, 0.8]])
 """The steering, gas and brake of the five actions: nothing, right, left, gas and brake."""
 
-_SETTLED = 0.9517
-"""Gymnasium places the wheels as if the heading were 0, and they pull the hull back this far."""
+_TUG = 0.05
+"""Gymnasium places the wheels as if the heading were 0. They turn the hull back by this x sin."""
 
 _SIDE, _SHOWN = 96, (384, 480)
 _POOL, _RENEWED = 1024, 32
@@ -86,7 +86,8 @@ class CarRacing(JaxEnv):
         chosen = jax.random.randint(key, (), 0, _POOL)
         track = self.track or jax.tree.map(lambda x: x[chosen], data)
         road, zero = pave(track), jnp.int32(0)
-        car = Car.parked(road.point[0], _SETTLED * track.points[0, 2])
+        heading = track.points[0, 2]
+        car = Car.parked(road.point[0], heading - _TUG * jnp.sin(heading))
         race = Race(road, car, *_contacts(road, car), zero, zero, zero, zero)
         return race, observe(race)
 

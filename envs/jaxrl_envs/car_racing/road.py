@@ -5,7 +5,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
-from jaxrl_envs.car_racing.plane import Vector
+from jaxrl_envs.plane import Vector
 from jaxrl_envs.car_racing.track import MAX_POINTS, SHARPEST_TURN, Track
 
 HALF_WIDTH = 40 / 6

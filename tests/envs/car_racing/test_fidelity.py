@@ -73,7 +73,7 @@ def test_every_frame_is_within_a_grey_level_on_average(pairs):
     assert errors[:, :80].mean((1, 2, 3)).max() < 1
     assert errors[50:, :80].mean() < 0.2
     assert errors[50:, 66:78, 45:51].mean() < 5  # The car.
-    assert errors[50:, 84:, 45:].mean() < 1 and errors[50:, 92:, :30].mean() < 8  # The bars.
+    assert errors[50:, 84:, 45:].mean() < 1 and errors[50:, 93:, :30].mean() < 2  # The bars.
 
 
 def test_edges_are_opencvs_and_alike_in_both_pictures(pairs):

@@ -67,7 +67,7 @@ def test_the_coach_charges_for_grass_and_skipped_tiles():
     wheels_off = []
 
     def cut_the_corner(car):
-        wheels_off.append(4 - car.state.on_road.sum())
+        wheels_off.append(4 - int(car.state.on_road.sum()))
         return both.driver(inside, car.pose)
 
     total, length, *_ = episode(car, cut_the_corner)

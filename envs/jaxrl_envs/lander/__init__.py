@@ -1,0 +1,1 @@
+"""Gymnasium's LunarLander-v3 in pure JAX."""

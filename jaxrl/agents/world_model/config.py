@@ -1,0 +1,70 @@
+"""The world-model agent's settings."""
+
+import dataclasses
+from typing import Literal
+
+from jaxrl.agents.on_policy_config import OnPolicyConfig
+from jaxrl.genes import GeneConfig
+from jaxrl_envs import UsageError
+from jaxrl_envs.settings import setting
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class WorldModelConfig(GeneConfig, OnPolicyConfig):
+    """Settings of `world_model`. Sizes are totals over devices. Floats may be traced."""
+
+    width: int = setting(32, "of the transformer", low=1)
+    depth: int = setting(2, "its layers", low=1, high=64)
+    num_heads: int = setting(2, "its attention heads", low=1)
+    context_length: int = setting(8, "steps that a layer attends to", low=2, high=4096)
+    dynamics_size: int = setting(64, "width of the two layers that predict a step", low=1)
+    action_levels: int = setting(
+        0, "choose each Box action among so many even levels; 0 is a Gaussian", low=0, high=1024
+    )
+    value_bins: int = setting(32, "of the critic's histogram", low=2, high=1024)
+    value_limit: float = setting(4.0, "its bins reach from minus this to this", above=0)
+    value_clip: float = setting(0.4, "how far an iteration draws a value, in those units", above=0)
+
+    model_coef: float = setting(1.0, "weight of the state, reward and done losses", low=0)
+    imagined_coef: float = setting(0.5, "their weight again, on imagined steps", low=0)
+    history_gradient: float = setting(
+        0.05, "share of the actor's and critic's gradients that enters the transformer", low=0, high=1
+    )
+    history_ramp: tuple[int, ...] = setting(
+        (), "two iterations, between which they start to see it; none is from the first", low=0
+    )
+    surrogate: Literal["ppo", "spo"] = setting("ppo", "clip the ratios, or penalise their square")
+    entropy_advantage: float = setting(0.0, "weight of the entropy in each advantage", low=0)
+    curiosity: float = setting(0.0, "reward for each nat of a prediction's entropy", low=0)
+    ema_decay: float = setting(
+        0.5, "share of the evaluated weights that an iteration keeps", low=0, high=1
+    )
+
+    evolution: bool = setting(True, "or else there are no genes")
+    evolve_every: int = setting(16, "iterations in a generation", low=1)
+    evolve_after: int = setting(0, "iterations before the genes first change", low=0)
+
+    POLICY_FIELDS = (
+        *OnPolicyConfig.POLICY_FIELDS,
+        *("width", "depth", "num_heads", "context_length", "dynamics_size", "action_levels"),
+        *("value_bins", "value_limit", "evolution", "gene_size"),
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.convolutions:
+            raise UsageError("the world model takes vectors, so it has no use for conv_channels")
+        if self.width % self.num_heads:
+            raise UsageError(f"num_heads ({self.num_heads}) must divide width ({self.width})")
+        if self.action_levels == 1 or (self.action_levels and self.squash_actions):
+            raise UsageError("action_levels must be 0, or at least 2 and without squash_actions")
+        if (ramp := self.history_ramp) and (len(ramp) != 2 or ramp[0] >= ramp[1]):
+            raise UsageError("history_ramp must be two iterations, the earlier one first")
+        if self.evolution and self.num_envs % self.pool_size:
+            raise UsageError(
+                f"num_islands x num_genes ({self.pool_size}) must divide num_envs ({self.num_envs})"
+            )
+
+    @property
+    def pool_size(self) -> int:
+        return self.num_islands * self.num_genes

@@ -1,0 +1,113 @@
+"""Rolling the model forward from a real history, and choosing actions by doing so."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, PyTree
+
+from jaxrl.agents.rollout import Rollout
+from jaxrl.agents.world_model.model import Memory, Reading, Weights, WorldModel
+from jaxrl.policy import Dream
+
+
+def imagine(
+    model: WorldModel,
+    weights: Weights,
+    observation: Array,
+    memory: Memory,
+    start: Array,
+    steps: int,
+    actions: Array | None,
+    key: Array | None,
+) -> Dream:
+    """The `Behavior.imagine` of a policy with these weights."""
+    now = *model.attend(weights, observation, memory, start), observation
+    if actions is not None:
+        return _roll(model, weights, now, lambda _, action: action, actions)
+    noise = jnp.zeros((steps, len(start), model.actions.num_outputs))
+    noise = noise if key is None else model.actions.noise(key, steps, len(start))
+    return _roll(model, weights, now, _actor(model), noise)
+
+
+def plan(
+    model: WorldModel,
+    horizon: int,
+    candidates: int,
+    weights: Weights,
+    observation: Array,
+    memory: Memory,
+    start: Array,
+    key: Array | None,
+) -> tuple[Array, Memory]:
+    """A `Behavior.act`: the first action of the best imagined future. One of them is greedy."""
+    memory, reading = model.attend(weights, observation, memory, start)
+    size = len(start)
+    noise = model.actions.noise(jax.random.key(0) if key is None else key, horizon, candidates)
+    noise = jnp.tile(noise.at[:, 0].set(0), (1, size, 1))
+    now = jax.tree.map(lambda x: jnp.repeat(x, candidates, axis=0), (memory, reading, observation))
+    dream = _roll(model, weights, now, _actor(model), noise)
+    best = worth(dream, model.config.gamma).reshape(size, candidates).argmax(axis=1)
+    action = dream.actions[0, candidates * jnp.arange(size) + best]
+    return action, model.remember(memory, action)
+
+
+def retrace(model: WorldModel, weights: Weights, rollout: Rollout) -> tuple[Array, Bool[Array, "T N"]]:
+    """The rollout's observations as the model imagines them, and where they are not the real ones.
+
+    It takes the real actions, and sees only the first observation of each window and episode.
+    """
+    length = model.config.window
+    imagined = ~rollout.start & (jnp.arange(len(rollout.start)) % length > 0)[:, None]
+
+    def step(now: tuple[Memory, Array], inputs: tuple[Array, ...]) -> tuple[PyTree, Array]:
+        (memory, guess), (real, start, sample, imagined) = now, inputs
+        observation = jnp.where(imagined[:, None], guess, real)
+        memory, reading = model.read_one(weights, memory, observation, start)
+        memory = model.remember(memory, model.actions.to_action(sample))
+        change, *_ = model.expect(weights, model.predict(weights, reading, memory.action, imagined))
+        return (memory, observation + change), observation
+
+    def window(inputs: tuple[Memory, tuple[Array, ...]]) -> Array:
+        return jax.lax.scan(step, (inputs[0], jnp.zeros(inputs[1][0].shape[1:])), inputs[1])[1]
+
+    steps = rollout.observation, rollout.start, rollout.sample, imagined
+    steps = jax.tree.map(lambda x: x.reshape(-1, length, *x.shape[1:]), steps)
+    return jax.lax.map(window, (rollout.memory, steps)).reshape(rollout.observation.shape), imagined
+
+
+def worth(dream: Dream, gamma: float) -> Float[Array, " B"]:
+    """The discounted rewards and the last value, each weighted by the chance of getting there."""
+    weights = dream.survival * gamma ** jnp.arange(1, len(dream.survival) + 1)[:, None]
+    later = (weights[:-1] * dream.rewards[1:]).sum(axis=0)
+    return dream.rewards[0] + later + weights[-1] * dream.values[-1]
+
+
+def _actor(model: WorldModel) -> Callable[[Reading, Array], Array]:
+    return lambda reading, noise: model.actions.to_action(reading.distribution.sample(noise))
+
+
+def _roll(
+    model: WorldModel,
+    weights: Weights,
+    now: tuple[Memory, Reading, Array],
+    choose: Callable[[Reading, Array], Array],
+    inputs: Array,
+) -> Dream:
+    """Follows the mean of each forecast, taking `choose(reading, inputs[t])`."""
+
+    def step(now: PyTree, inputs: tuple[Array, Array]) -> tuple[PyTree, tuple[Any, ...]]:
+        (memory, reading, observation), (time, given) = now, inputs
+        action = choose(reading, given)
+        memory = model.remember(memory, action)
+        forecast = model.predict(weights, reading, memory.action, time > 0)
+        change, reward, ending = model.expect(weights, forecast)
+        observation += change
+        memory, reading = model.read_one(weights, memory, observation, jnp.zeros(len(reward), bool))
+        seen = action, observation, reward, 1 - ending, model.value(weights, reading)
+        return (memory, reading, observation), seen
+
+    now = *now[:2], now[2].astype(jnp.float32)
+    dream = Dream(*jax.lax.scan(step, now, (jnp.arange(len(inputs)), inputs))[1])
+    return dream._replace(survival=dream.survival.cumprod(axis=0))

@@ -1,0 +1,57 @@
+"""What the model is asked to predict, and how it is scored."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Bool, Float
+
+from jaxrl.agents.world_model.model import Forecast
+from jaxrl.distributions import Gaussian
+from jaxrl.metrics import Metrics
+from jaxrl.normalization import Moments
+from jaxrl_envs.protocol import TimeStep
+
+TERMS = ("state_loss", "reward_loss", "done_loss", "state_error")
+
+
+class Outcome(NamedTuple):
+    change: Float[Array, "... D+1"]
+    """Of the observation, then the reward."""
+    terminated: Bool[Array, "..."]
+    real: Bool[Array, "..."]
+    """False where the simulation blew up."""
+
+    @classmethod
+    def of(cls, observation: Array, timestep: TimeStep) -> "Outcome":
+        """To the true final observation, so that an episode's last step counts like any other."""
+        change = timestep.final_observation.astype(jnp.float32) - observation
+        change = jnp.concatenate([change, timestep.reward[..., None]], axis=-1)
+        real = ~timestep.diverged
+        return cls(jnp.where(real[..., None], change, 0), timestep.terminated, real)
+
+    def normalized(self, moments: Moments) -> "Outcome":
+        return self._replace(change=moments.normalize(self.change))
+
+
+def forecast_terms(forecast: Forecast, outcome: Outcome) -> Metrics:
+    """The `TERMS` of each step, for an `outcome` that is normalised."""
+
+    def happened(x: Array) -> Array:
+        reward = jnp.where(outcome.terminated, x[..., -1], x[..., -2])
+        return jnp.concatenate([x[..., :-2], reward[..., None]], axis=-1)
+
+    mean, log_std = jax.tree.map(happened, forecast.change)
+    errors = jnp.square(mean - outcome.change)
+    # Beta-NLL (Seitzer et al. 2022, arXiv:2203.09168): a plain one neglects what is hard.
+    surprise = (errors * jnp.exp(-2 * log_std) / 2 + log_std) * jax.lax.stop_gradient(jnp.exp(log_std))
+    done = optax.sigmoid_binary_cross_entropy(forecast.end_logit, outcome.terminated)
+    terms = surprise[..., :-1].mean(-1), surprise[..., -1], done, errors[..., :-1].mean(-1)
+    return {name: jnp.where(outcome.real, x, 0) for name, x in zip(TERMS, terms, strict=True)}
+
+
+def uncertainty(forecast: Forecast) -> Float[Array, "..."]:
+    """The entropy of the next observation, for each of its entries."""
+    state = Gaussian(*(x[..., :-2] for x in forecast.change))
+    return state.entropy() / state.mean.shape[-1]

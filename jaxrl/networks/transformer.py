@@ -1,0 +1,97 @@
+"""A causal transformer over a sliding window, with a cache of keys and values.
+
+One function serves a single step and a whole sequence, so they cannot disagree.
+"""
+
+from typing import NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int
+
+from jaxrl.networks.layers import Dense
+
+_HIDDEN = -1e9
+"""The score of a step that may not be seen. Its weight is exactly 0."""
+
+
+class Cache(NamedTuple):
+    layers: tuple[Float[Array, "B 2 heads context-1 size"], ...]
+    """The keys and values of the latest steps, oldest first."""
+    filled: Int[Array, " B"]
+    """How many of those steps belong to the running episode."""
+
+
+class Transformer(nn.Module):
+    """A step attends to the last `context` steps of its episode, itself included."""
+
+    width: int
+    depth: int
+    heads: int
+    context: int
+
+    @nn.nowrap
+    def initial_memory(self, batch_size: int) -> Cache:
+        shape = batch_size, 2, self.heads, self.context - 1, self.width // self.heads
+        layers = tuple(jnp.zeros(shape) for _ in range(self.depth))
+        return Cache(layers, jnp.zeros(batch_size, jnp.int32))
+
+    @nn.compact
+    def __call__(
+        self, cache: Cache, tokens: Float[Array, "T*B I"], starts: Bool[Array, "T B"]
+    ) -> tuple[Cache, Float[Array, "T*B width"]]:
+        times = np.arange(len(starts))[:, None]
+        began = jax.lax.cummax(jnp.where(starts, times, -cache.filled))
+        reach = jnp.minimum(times - began, self.context - 1)
+        distance = times - np.arange(1 - self.context, len(starts))
+        visible = (distance >= 0) & (distance <= reach.T[:, None, :, None])
+
+        x, first, layers = Dense(self.width, 1.0, name="embedding")(tokens), None, []
+        for index, past in enumerate(cache.layers):
+            block = _Block(self.heads, self.context, name=f"block_{index}")
+            x, past, first = block(x, past, first, distance, visible)
+            layers.append(past)
+        return Cache(tuple(layers), jnp.minimum(reach[-1] + 1, self.context - 1)), _rms_norm(x)
+
+
+class _Block(nn.Module):
+    """Gated attention and an MLP. Values are mixed with the first layer's (arXiv:2410.17897).
+
+    Each head has a learned bias for each distance, so no position is ever counted.
+    """
+
+    heads: int
+    context: int
+
+    @nn.compact
+    def __call__(
+        self, x: Array, past: Array, first: Array | None, distance: np.ndarray, visible: Array
+    ) -> tuple[Array, Array, Array]:
+        width, shape = x.shape[-1], (len(distance), len(past), self.heads, -1)
+        normed = _rms_norm(x)
+        query, key, value = (
+            Dense(width, 1.0, name=name)(normed).reshape(shape) for name in ("query", "key", "value")
+        )
+        gates = Dense(2 * self.heads, 0.1, name="gates")(normed)
+        gate, mix = jnp.split(nn.sigmoid(gates).reshape(shape), 2, axis=-1)
+        value = value if first is None else value + mix * (first - value)
+        known = jnp.concatenate([past, jnp.stack([key, value]).transpose(2, 0, 3, 1, 4)], axis=3)
+
+        slopes = 0.5 ** np.arange(self.heads, dtype=np.float32)[:, None]  # As in ALiBi, at first.
+        learned = self.param("bias", nn.initializers.zeros, (self.heads, self.context))
+        bias = (learned - slopes * np.arange(self.context))[:, distance.clip(0, self.context - 1)]
+        scores = jnp.einsum("tbhd,bhsd->bhts", query, known[:, 0]) * query.shape[-1] ** -0.5
+        weights = nn.softmax(jnp.where(visible, scores + bias, _HIDDEN))
+        read = gate * jnp.einsum("bhts,bhsd->tbhd", weights, known[:, 1])
+
+        x += Dense(width, 0.5, name="output")(read.reshape(x.shape))
+        hidden = nn.relu(Dense(2 * width, name="expand")(_rms_norm(x)))
+        x += Dense(width, 0.5, name="contract")(hidden)
+        return x, known[:, :, :, len(distance) :], value if first is None else first
+
+
+def _rms_norm(x: Array) -> Array:
+    """Without a gain, since a dense layer always follows."""
+    return x * jax.lax.rsqrt(jnp.square(x).mean(-1, keepdims=True) + 1e-6)
