@@ -44,15 +44,15 @@ def jaxrl(*arguments):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=TASKS)
-    parser.add_argument("--out", type=Path, default=Path("runs/learning"))
+def main(tasks, description, out):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--tasks", nargs="+", choices=tasks, default=tasks)
+    parser.add_argument("--out", type=Path, default=Path(out))
     options = parser.parse_args()
 
     print("| `jaxrl train` | Scored in | Target | Each seed | Training |\n|---|---|---|---|---|")
     for name in options.tasks:
-        task, run = TASKS[name], options.out / name
+        task, run = tasks[name], options.out / name
         jaxrl("train", *task.train.split(), "--seeds", task.seeds, "--out", run, "--resume")
         result = json.loads(jaxrl("eval", run, *task.evaluate.split(), "--json"))
         means = result.get("seed_means", [result["return_mean"]])
@@ -63,4 +63,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(TASKS, __doc__, "runs/learning")

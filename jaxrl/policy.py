@@ -16,7 +16,7 @@ from jaxrl_envs.episodes import select
 from jaxrl_envs.errors import positive_integer
 from jaxrl_envs.wrappers import Filter
 
-HORIZON, CANDIDATES = 8, 16
+HORIZON, CANDIDATES = 16, 8
 """How far and how widely a planner looks by default."""
 
 MAX_IMAGINED = 4096

@@ -52,10 +52,10 @@ def saved_steps(run):
     return Checkpoints(Path(run, "checkpoints").absolute()).steps()
 
 
-def assert_same_run(a, b):
+def assert_same_run(a, b, best=True):
     """Metrics, final state and best policy agree to the bit."""
     assert rows(a) == rows(b)
-    for folder, part in (("checkpoints", "state"), ("checkpoints/best", "policy")):
+    for folder, part in (("checkpoints", "state"), ("checkpoints/best", "policy"))[: 1 + best]:
         x, y = (Checkpoints(Path(run, folder).absolute()).newest(part) for run in (a, b))
         assert x.step == y.step
         assert_same(x.parts, y.parts)

@@ -6,14 +6,17 @@ import pytest
 
 import jaxrl
 from jaxrl.runs import config as configs
+from jaxrl.runs import pretrained
 
-pytest.importorskip("mujoco.mjx")
+
+def skip_without_its_simulator(name):
+    if "h1" in name or "jvrc" in name:
+        pytest.importorskip("mujoco.mjx")
 
 
-@pytest.mark.parametrize(
-    "name", [f"pretrained/{name}" for name in ("h1", "jvrc_walk", "jvrc_step")]
-)
+@pytest.mark.parametrize("name", pretrained.names())
 def test_shipped_policies_come_from_their_presets(name):
+    skip_without_its_simulator(name)
     run, preset = jaxrl.load(name), configs.read(configs.preset_path(Path(name).name))
     assert vars(run.config) | {"keep_every": None, "checkpoint_seconds": None} == vars(preset)
     assert run.steps >= preset.total_steps and run.state is None
@@ -28,9 +31,15 @@ def test_shipped_policies_come_from_their_presets(name):
     ],
 )
 def test_shipped_policies_do_their_tasks(cli, line, least):
+    skip_without_its_simulator(line)
     result = json.loads(cli(f"eval pretrained/{line} --episodes 4 --json").out)
     assert np.median(result["lengths"]) == 400
     assert all(np.median(result["outcomes"][name]) >= x for name, x in least.items())
+
+
+def test_the_shipped_driver_drives(cli):
+    result = json.loads(cli("eval pretrained/car-racing --episodes 2 --max-steps 400 --json").out)
+    assert result["return_mean"] > 250  # Standing still scores -33.
 
 
 def test_they_are_listed_and_a_wrong_name_is_answered(cli):

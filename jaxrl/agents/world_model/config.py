@@ -17,7 +17,7 @@ class WorldModelConfig(GeneConfig, OnPolicyConfig):
     depth: int = setting(2, "its layers", low=1, high=64)
     num_heads: int = setting(2, "its attention heads", low=1)
     context_length: int = setting(8, "steps that a layer attends to", low=2, high=4096)
-    dynamics_size: int = setting(64, "width of the two layers that predict a step", low=1)
+    dynamics_size: int = setting(96, "width of the two layers that predict a step", low=1)
     action_levels: int = setting(
         0, "choose each Box action among so many even levels; 0 is a Gaussian", low=0, high=1024
     )

@@ -41,11 +41,15 @@ def plan(
     start: Array,
     key: Array | None,
 ) -> tuple[Array, Memory]:
-    """A `Behavior.act`: the first action of the best imagined future. One of them is greedy."""
+    """A `Behavior.act`: the first action of the best imagined future.
+
+    Each candidate keeps one draw of the actor's noise throughout, so that they differ by more
+    than the critic errs. One of them has none.
+    """
     memory, reading = model.attend(weights, observation, memory, start)
     size = len(start)
-    noise = model.actions.noise(jax.random.key(0) if key is None else key, horizon, candidates)
-    noise = jnp.tile(noise.at[:, 0].set(0), (1, size, 1))
+    noise = model.actions.noise(jax.random.key(0) if key is None else key, candidates)
+    noise = jnp.tile(noise.at[0].set(0), (horizon, size, 1))
     now = jax.tree.map(lambda x: jnp.repeat(x, candidates, axis=0), (memory, reading, observation))
     dream = _roll(model, weights, now, _actor(model), noise)
     best = worth(dream, model.config.gamma).reshape(size, candidates).argmax(axis=1)
@@ -78,10 +82,12 @@ def retrace(model: WorldModel, weights: Weights, rollout: Rollout) -> tuple[Arra
 
 
 def worth(dream: Dream, gamma: float) -> Float[Array, " B"]:
-    """The discounted rewards and the last value, each weighted by the chance of getting there."""
-    weights = dream.survival * gamma ** jnp.arange(1, len(dream.survival) + 1)[:, None]
-    later = (weights[:-1] * dream.rewards[1:]).sum(axis=0)
-    return dream.rewards[0] + later + weights[-1] * dream.values[-1]
+    """The mean of the n-step returns over the later half of the horizon, weighted by survival."""
+    horizon = len(dream.rewards)
+    after = dream.survival * gamma ** jnp.arange(1, horizon + 1)[:, None]
+    before = jnp.roll(after, 1, axis=0).at[0].set(1)
+    returns = (before * dream.rewards).cumsum(axis=0) + after * dream.values
+    return returns[horizon // 2 :].mean(axis=0)
 
 
 def _actor(model: WorldModel) -> Callable[[Reading, Array], Array]:
