@@ -32,5 +32,7 @@ def contest(key):
 
 if __name__ == "__main__":
     evolved, guessed = jax.jit(jax.vmap(contest))(jax.random.split(jax.random.key(0), SEEDS)).T
-    print(f"Median best: evolution {jnp.median(evolved):.1f}, random search {jnp.median(guessed):.1f}")
+    print(
+        f"Median best: evolution {jnp.median(evolved):.1f}, random search {jnp.median(guessed):.1f}"
+    )
     print(f"Evolution wins {(evolved > guessed).sum()} of {SEEDS}")

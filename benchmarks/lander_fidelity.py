@@ -71,7 +71,9 @@ def flight_errors(seed, **rules):
     hover(env := real(seed, **rules))
     env.action_space.seed(seed)
     actions = [env.action_space.sample() for _ in range(40)]
-    errors = [(abs(a[0] - b[0]).max(), abs(a[1] - b[1])) for a, b in side_by_side(env, actions, **rules)]
+    errors = [
+        (abs(a[0] - b[0]).max(), abs(a[1] - b[1])) for a, b in side_by_side(env, actions, **rules)
+    ]
     return np.max(errors, axis=0)
 
 

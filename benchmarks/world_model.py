@@ -7,7 +7,7 @@ Runs go to `--out` and resume if interrupted. For prediction and planning, see `
 from learning import HIDDEN, REAL_CARTPOLE, Task, main
 
 REAL = "--env gymnasium/LunarLander-v3"
-THIRD = "world-model --total-steps 1e6"
+THIRD = "world-model --total-steps 8e5"
 TASKS = {
     "lander": Task("world-model", REAL, "200", 3),
     "continuous": Task(

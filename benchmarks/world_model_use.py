@@ -22,7 +22,12 @@ def record(policy, env, key, episodes):
         (state, observation, memory, start), (key, luck) = now, inputs
         action, after = policy.act(observation, memory, start=start, key=key)
         state, timestep = envs.step(state, action, luck, None)
-        return (state, timestep.observation, after, timestep.done), (memory, observation, action, timestep)
+        return (state, timestep.observation, after, timestep.done), (
+            memory,
+            observation,
+            action,
+            timestep,
+        )
 
     starts, acting, rest = jax.random.split(key, 3)
     state, observation = envs.reset(jax.random.split(starts, episodes), None)
@@ -66,7 +71,9 @@ def prediction(run, episodes, seed):
     def imagine(*inputs):
         def one(inputs):
             observation, memory, start, taken = jax.tree.map(lambda x: x[None], inputs)
-            dream = policy.imagine(observation, memory, len(later), start=start, actions=taken.swapaxes(0, 1))
+            dream = policy.imagine(
+                observation, memory, len(later), start=start, actions=taken.swapaxes(0, 1)
+            )
             return jax.tree.map(lambda x: x[:, 0], dream)
 
         return jax.tree.map(lambda x: x.swapaxes(0, 1), jax.lax.map(one, inputs, batch_size=256))
@@ -83,7 +90,8 @@ def prediction(run, episodes, seed):
         "Copying the last state": [first] * len(later),
         "The model with shuffled actions": np.array(imagine(*history, shuffled).observations),
     }
-    print(f"{len(times):,} steps\n\n| | {' | '.join(f'After {h}' for h in HORIZONS)} |\n|---|---|---|---|")
+    header = " | ".join(f"After {h}" for h in HORIZONS)
+    print(f"{len(times):,} steps\n\n| | {header} |\n|---|---|---|---|")
     for name, guess in guesses.items():
         cells = []
         for h in HORIZONS:
@@ -114,8 +122,12 @@ def planning(path, run, episodes, seed):
     plain, planned = (returns(x, run.env, episodes, seed) for x in (policy, policy.with_planning()))
     gains = planned - plain
     margin = 1.96 * gains.std(ddof=1) / episodes**0.5
-    print(f"At {step:,} steps: {plain.mean():.1f} without planning and {planned.mean():.1f} with it")
-    print(f"Gain on the same {episodes} starts: {gains.mean():.1f} ± {margin:.1f} (95%)\n", flush=True)
+    print(
+        f"At {step:,} steps: {plain.mean():.1f} without planning and {planned.mean():.1f} with it"
+    )
+    print(
+        f"Gain on the same {episodes} starts: {gains.mean():.1f} ± {margin:.1f} (95%)\n", flush=True
+    )
 
 
 def acting(run):
@@ -138,7 +150,9 @@ def acting(run):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("run", help="of world-model on a lander, with a checkpoint at each evaluation")
+    parser.add_argument(
+        "run", help="of world-model on a lander, with a checkpoint at each evaluation"
+    )
     parts = ["prediction", "planning", "acting"]
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--episodes", type=int, default=100)

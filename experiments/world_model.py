@@ -21,17 +21,28 @@ def translate(arguments: list[str]) -> tuple[Any, dict[str, Any]]:
     parser = Parser.for_script("experiments/world_model.py", "Train the world model on the lander.")
     add = parser.add_argument
     add("--continuous-actions", action="store_true", help="two throttles in place of four actions")
-    add("--evolutionary", nargs="?", const=True, metavar="true|false", help="the same as --evolution")
+    add(
+        "--evolutionary",
+        nargs="?",
+        const=True,
+        metavar="true|false",
+        help="the same as --evolution",
+    )
     add("--out", metavar="DIR", help="the run folder; none is a new one under runs/")
     add("--resume", action="store_true", help="continue the run in --out, if any")
     add("--video", action="store_true", help="then record an episode, as landing.mp4 in the run")
     defaults = vars(config.merge(preset))
-    parser.add_settings(config.config_class(NAME), {k: x for k, x in defaults.items() if k != "agent"})
+    parser.add_settings(
+        config.config_class(NAME), {k: x for k, x in defaults.items() if k != "agent"}
+    )
     flags = parser.parse(arguments)
     own = {name: flags.pop(name) for name in ("out", "resume", "video")}
     if own["resume"] and own["out"] is None:
         parser.error("--resume needs --out")
-    if flags.pop("continuous_actions") and flags.setdefault("env", "lander-continuous") != "lander-continuous":
+    if (
+        flags.pop("continuous_actions")
+        and flags.setdefault("env", "lander-continuous") != "lander-continuous"
+    ):
         parser.error("--continuous-actions stands for --env lander-continuous; give one of them")
     if (evolutionary := flags.pop("evolutionary")) is not None:
         if "evolution" in flags:

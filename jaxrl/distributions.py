@@ -192,14 +192,19 @@ class LevelActions(DiscreteActions):
 ActionModel = DiscreteActions | BoxActions
 
 
-def sample_of(actions: ActionModel, distribution: Distribution, key: Array | None, size: int) -> Array:
+def sample_of(
+    actions: ActionModel, distribution: Distribution, key: Array | None, size: int
+) -> Array:
     """A batch of `size` samples, or of modes if there is no `key`."""
     noise = jnp.zeros((size, actions.num_outputs)) if key is None else actions.noise(key, size)
     return distribution.sample(noise)
 
 
 def action_model(
-    action_space: spaces.Space, observation_space: spaces.Space, squash: bool = False, levels: int = 0
+    action_space: spaces.Space,
+    observation_space: spaces.Space,
+    squash: bool = False,
+    levels: int = 0,
 ) -> ActionModel:
     """The model for `action_space`. Refuses a space, or a mask, that it cannot serve."""
     space, name = action_space, spaces.describe(action_space, bounds=True)

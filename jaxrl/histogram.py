@@ -44,5 +44,7 @@ class Histogram:
         low, high, value = old - clip, old + clip, self.decode(logits)
         far_enough = ((target < value) & (value < low)) | ((high < value) & (value < target))
         log_probs = jax.nn.log_softmax(logits)
-        whole, near = ((self.encode(x) * log_probs).sum(-1) for x in (target, target.clip(low, high)))
+        whole, near = (
+            (self.encode(x) * log_probs).sum(-1) for x in (target, target.clip(low, high))
+        )
         return jnp.where(far_enough, 0, -jnp.maximum(whole, near))

@@ -23,7 +23,7 @@ def ppo_loss(
 def spo_loss(
     log_ratios: Float[Array, "..."], advantages: Float[Array, "..."], clip: ArrayLike
 ) -> Float[Array, "..."]:
-    """Simple policy optimisation (Xie et al. 2024, arXiv:2401.16025): least at ratios of 1 +- clip."""
+    """Simple policy optimisation (arXiv:2401.16025), which is least at ratios of 1 +- `clip`."""
     change = jnp.expm1(log_ratios)
     return abs(advantages) * change**2 / (2 * clip) - (1 + change) * advantages
 

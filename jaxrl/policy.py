@@ -167,7 +167,9 @@ class Policy:
             like = spaces.zeros(self.behavior.action_space, steps, len(start))
             if (actions := jnp.asarray(actions, like.dtype)).shape != like.shape:
                 raise UsageError(f"actions must have shape {like.shape}, not {actions.shape}")
-        return self.behavior.imagine(self.weights, observation, memory[1], start, steps, actions, key)
+        return self.behavior.imagine(
+            self.weights, observation, memory[1], start, steps, actions, key
+        )
 
     def with_planning(self, horizon: int = HORIZON, candidates: int = CANDIDATES) -> "Policy":
         """A world-model policy that imagines `candidates` futures before each of its actions."""
@@ -175,7 +177,10 @@ class Policy:
             raise UsageError("only a world model can plan")
         horizon = positive_integer(horizon, "horizon", MAX_IMAGINED)
         candidates = positive_integer(candidates, "candidates", MAX_IMAGINED)
-        act, recipe = partial(plan, horizon, candidates), (self.behavior.recipe, horizon, candidates)
+        act, recipe = (
+            partial(plan, horizon, candidates),
+            (self.behavior.recipe, horizon, candidates),
+        )
         changes = {"act": act, "recipe": recipe, "evaluation_needs_key": True}
         return Policy(self.weights, dataclasses.replace(self.behavior, **changes))
 

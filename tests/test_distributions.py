@@ -100,3 +100,15 @@ def test_unusable_spaces_are_named(actions, mask, squash, message):
     seen = spaces.Dict(action_mask=spaces.MultiBinary(mask)) if mask else PLAIN
     with pytest.raises(UsageError, match=message):
         action_model(actions, seen, squash)
+
+
+def test_levels_run_evenly_from_one_bound_to_the_other():
+    actions = action_model(spaces.Box(np.float32([0, -4]), np.float32([1, 8])), PLAIN, levels=3)
+    taken = actions.to_action(jnp.array([[0, 2], [1, 1], [2, 0]]))
+    np.testing.assert_allclose(taken, [[0, 8], [0.5, 2], [1, -4]])
+    np.testing.assert_allclose(actions.encode(taken), [[-1, 1], [0, 0], [1, -1]])
+
+
+def test_discrete_actions_are_encoded_from_their_start():
+    actions = action_model(spaces.MultiDiscrete([2, 3], start=[5, -1]), PLAIN)
+    assert actions.encode(jnp.array([[6, -1]])).tolist() == [[0, 1, 1, 0, 0]]

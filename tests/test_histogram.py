@@ -24,7 +24,14 @@ def test_decoding_undoes_encoding_away_from_the_edges():
 
 @pytest.mark.parametrize(
     ("value", "target", "towards"),
-    [(0.0, 0.3, 0.3), (0.0, 3.0, 0.4), (0.0, -3.0, -0.4), (2.0, 1.9, 1.9), (1.0, 3.0, None), (-1.0, -3.0, None)],
+    [
+        (0.0, 0.3, 0.3),
+        (0.0, 3.0, 0.4),
+        (0.0, -3.0, -0.4),
+        (2.0, 1.9, 1.9),
+        (1.0, 3.0, None),
+        (-1.0, -3.0, None),
+    ],
 )
 def test_the_clipped_loss_aims_no_further_than_the_clip(value, target, towards):
     logits = jnp.log(BINS.encode(jnp.float32(value)) + 1e-6)

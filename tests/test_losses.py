@@ -2,7 +2,7 @@ import jax
 import numpy as np
 import pytest
 
-from jaxrl.losses import approximate_kl, ppo_loss, quantile_huber_loss
+from jaxrl.losses import approximate_kl, ppo_loss, quantile_huber_loss, spo_loss
 
 
 def test_ppo_loss_and_its_gradient_match_the_paper():
@@ -15,6 +15,14 @@ def test_ppo_loss_and_its_gradient_match_the_paper():
     clipped = np.where(advantages > 0, ratios > 1.3, ratios < 0.7)
     gradient = jax.grad(lambda x: ppo_loss(x, advantages, 0.3).sum())(log_ratios)
     np.testing.assert_allclose(gradient, np.where(clipped, 0, -ratios * advantages), rtol=1e-5)
+
+
+@pytest.mark.parametrize(("advantage", "best"), [(2.0, 1.2), (-0.5, 0.8)])
+def test_the_spo_loss_is_least_at_the_edge_of_the_clip_range(advantage, best):
+    ratios = np.linspace(0.5, 1.5, 101)
+    losses = spo_loss(np.log(ratios), advantage, 0.2)
+    assert ratios[losses.argmin()] == pytest.approx(best)
+    assert losses[50] == pytest.approx(-advantage)
 
 
 def test_approximate_kl_is_unbiased():

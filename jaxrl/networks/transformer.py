@@ -72,7 +72,8 @@ class _Block(nn.Module):
         width, shape = x.shape[-1], (len(distance), len(past), self.heads, -1)
         normed = _rms_norm(x)
         query, key, value = (
-            Dense(width, 1.0, name=name)(normed).reshape(shape) for name in ("query", "key", "value")
+            Dense(width, 1.0, name=name)(normed).reshape(shape)
+            for name in ("query", "key", "value")
         )
         gates = Dense(2 * self.heads, 0.1, name="gates")(normed)
         gate, mix = jnp.split(nn.sigmoid(gates).reshape(shape), 2, axis=-1)

@@ -2,7 +2,7 @@
 agent: ppo
 env: car-racing
 env_args: {continuous: false, coached: true}
-total_steps: 15e6
+total_steps: 20e6
 eval_episodes: 16
 crop_images: [0, 80, 0, 96]
 grey_images: true

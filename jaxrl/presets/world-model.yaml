@@ -1,7 +1,7 @@
 # A transformer world model with evolving genes: lands on the moon, imagines and plans
 agent: world-model
 env: lander
-total_steps: 2e6
+total_steps: 2.4e6
 eval_episodes: 16
 num_envs: 32
 num_steps: 64

@@ -39,7 +39,13 @@ class Walk(JaxEnv):
 
     def step(self, key, state, action, data):
         place = state[0] + 2 * action - 9
-        return (place, state[1] + 1), place[None], jnp.where(place > 2, -5, place), place > 2, state[1] == 7
+        return (
+            (place, state[1] + 1),
+            place[None],
+            jnp.where(place > 2, -5, place),
+            place > 2,
+            state[1] == 7,
+        )
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +58,9 @@ def walker():
 def test_it_imagines_states_rewards_and_ends(walker):
     actions = 4 + np.array([[1, 0], [0, 0], [1, 1], [1, 1]])
     dream = walker.imagine([[1], [0]], walker.initial_memory(2), 4, start=[1, 1], actions=actions)
-    np.testing.assert_allclose(dream.observations[..., 0].T, [[2, 1, 2, 3], [-1, -2, -1, 0]], atol=0.2)
+    np.testing.assert_allclose(
+        dream.observations[..., 0].T, [[2, 1, 2, 3], [-1, -2, -1, 0]], atol=0.2
+    )
     np.testing.assert_allclose(dream.rewards.T, [[2, 1, 2, -5], [-1, -2, -1, 0]], atol=0.5)
     np.testing.assert_allclose(dream.survival.T, [[1, 1, 1, 0], [1, 1, 1, 1]], atol=0.1)
 

@@ -33,14 +33,19 @@ def test_the_same_draws_give_the_same_start(seed, monkeypatch):
 
 
 def test_gymnasiums_controller_scores_alike():
-    real, ours = (x(both.heuristic, 30, continuous=True) for x in (both.real_returns, both.our_returns))
+    real, ours = (
+        x(both.heuristic, 30, continuous=True) for x in (both.real_returns, both.our_returns)
+    )
     assert ours.mean() == pytest.approx(real.mean(), rel=0.1)
 
 
 def test_spaces_limits_and_twins():
     for name, continuous in (("lander", False), ("Lander-Continuous", True)):
         env, real = jaxrl.make_env(name), both.real(0, continuous=continuous)
-        assert (env.observation_space, env.action_space) == (real.observation_space, real.action_space)
+        assert (env.observation_space, env.action_space) == (
+            real.observation_space,
+            real.action_space,
+        )
     _, steps = play(jaxrl.make_env("lander", max_episode_steps=2), np.zeros((4, 1), int))
     assert steps.truncated.ravel().tolist() == [False, True] * 2
     windy = {"enable_wind": "yes", "gravity": "-5"}
@@ -55,4 +60,6 @@ def test_the_hull_is_drawn_where_it_is_observed():
     observation = [real.step(0)[0] for _ in range(30)][-1]
     picture = jaxrl.make_env("lander").render(both.copy_of(real), None)
     rows, columns = np.nonzero((picture == (128, 102, 230)).all(-1))
-    np.testing.assert_allclose([columns.mean(), rows.mean()], locate(observation) * (600, 400), atol=4)
+    np.testing.assert_allclose(
+        [columns.mean(), rows.mean()], locate(observation) * (600, 400), atol=4
+    )

@@ -37,7 +37,10 @@ def by_hand(params, x):
 
     x, first = dense(params["embedding"], x), None
     for block in (params["block_0"], params["block_1"]):
-        q, k, v, g = (dense(block[n], norm(x)).reshape(len(x), 2, -1) for n in ("query", "key", "value", "gates"))
+        q, k, v, g = (
+            dense(block[n], norm(x)).reshape(len(x), 2, -1)
+            for n in ("query", "key", "value", "gates")
+        )
         gate, mix = np.split(1 / (1 + np.exp(-g)), 2, axis=-1)
         first = v if first is None else first
         v, read = (1 - mix) * v + mix * first, np.zeros_like(v)

@@ -36,9 +36,9 @@ class Rules(Settings):
     continuous: bool = setting(False, "steering, gas and brake in place of five actions")
     max_episode_steps: int = setting(1000, "where an episode is truncated", low=1)
     coached: bool = setting(False, "training, and only training, follows the three below")
-    grass_penalty: float = setting(0.1, "for each wheel on the grass, at each step", low=0)
-    skip_penalty: float = setting(5.0, "for each tile that the car goes around", low=0)
-    patience: int = setting(50, "steps without progress that end an episode", low=1)
+    grass_penalty: float = setting(0.3, "for each wheel on the grass, at each step", low=0)
+    skip_penalty: float = setting(15.0, "for each tile that the car goes around", low=0)
+    patience: int = setting(100, "steps without progress that end an episode", low=1)
 
 
 class Race(NamedTuple):

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
-from jaxrl_envs.plane import Vector
 from jaxrl_envs.car_racing.track import MAX_POINTS, SHARPEST_TURN, Track
+from jaxrl_envs.plane import Vector
 
 HALF_WIDTH = 40 / 6
 KERB_WIDTH = 8 / 6

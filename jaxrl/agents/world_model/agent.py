@@ -82,7 +82,9 @@ def world_model(
     @jax.jit
     def start(key: Array, clock: Clock) -> State:
         keys = Keys(training_seed(key, axis_name), jnp.int32(-1))
-        pool = genes.new_pool(keys.key(Use.GENES), config) if config.evolution else jnp.ones((1, 1, 0))
+        pool = (
+            genes.new_pool(keys.key(Use.GENES), config) if config.evolution else jnp.ones((1, 1, 0))
+        )
         weights = model.init(keys.key(Use.WEIGHTS), pool[0, 0])
         optimizer = trainer.optimizer.init(weights.params)
         learner = Learner(weights, optimizer, weights.params, pool, jnp.zeros(pool.shape[:2]))
@@ -112,7 +114,9 @@ def world_model(
         state = State(learner, actors, None, data, clock, state.seed)
         return state, metrics | episode_metrics(rollout.timestep, env, axis_name)
 
-    def learn(learner: Learner, rollout: Rollout, clock: Clock, keys: Keys) -> tuple[Learner, Metrics]:
+    def learn(
+        learner: Learner, rollout: Rollout, clock: Clock, keys: Keys
+    ) -> tuple[Learner, Metrics]:
         weights, outcome = learner.weights, losses.Outcome.of(rollout.observation, rollout.timestep)
         advantages, targets, returns = trainer.assess(
             with_curiosity(weights, rollout), weights.return_moments
@@ -143,7 +147,9 @@ def world_model(
         average = optax.incremental_update(params, learner.average, share)
         return learner._replace(weights=weights, optimizer=optimizer, average=average), metrics
 
-    def replay(weights: Weights, memory: Memory, steps: Batch | Rollout, imagined: ArrayLike = False) -> tuple[PyTree, PyTree]:
+    def replay(
+        weights: Weights, memory: Memory, steps: Batch | Rollout, imagined: ArrayLike = False
+    ) -> tuple[PyTree, PyTree]:
         taken = actions.encode(actions.to_action(steps.sample))
         _, reading = model.read(weights, memory, steps.observation, steps.start, taken[:-1])
         return reading, model.predict(weights, reading, taken, imagined)
@@ -188,7 +194,9 @@ def world_model(
             weights = learner.weights._replace(gene=jnp.concatenate(pool)[fitness.argmax()])
             pool = jnp.where(iterations >= config.evolve_after, new, pool)
             envs.close(actors.env_state)
-            return learner._replace(weights=weights, pool=pool, fitness=fitness), line_up(keys, data)
+            return learner._replace(weights=weights, pool=pool, fitness=fitness), line_up(
+                keys, data
+            )
 
         return jax.lax.cond(iterations % config.evolve_every == 0, breed, lambda: (learner, actors))
 

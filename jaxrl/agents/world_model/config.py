@@ -28,7 +28,10 @@ class WorldModelConfig(GeneConfig, OnPolicyConfig):
     model_coef: float = setting(1.0, "weight of the state, reward and done losses", low=0)
     imagined_coef: float = setting(0.5, "their weight again, on imagined steps", low=0)
     history_gradient: float = setting(
-        0.05, "share of the actor's and critic's gradients that enters the transformer", low=0, high=1
+        0.05,
+        "share of the actor's and critic's gradients that enters the transformer",
+        low=0,
+        high=1,
     )
     history_ramp: tuple[int, ...] = setting(
         (), "two iterations, between which they start to see it; none is from the first", low=0

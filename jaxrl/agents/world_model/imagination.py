@@ -57,7 +57,9 @@ def plan(
     return action, model.remember(memory, action)
 
 
-def retrace(model: WorldModel, weights: Weights, rollout: Rollout) -> tuple[Array, Bool[Array, "T N"]]:
+def retrace(
+    model: WorldModel, weights: Weights, rollout: Rollout
+) -> tuple[Array, Bool[Array, "T N"]]:
     """The rollout's observations as the model imagines them, and where they are not the real ones.
 
     It takes the real actions, and sees only the first observation of each window and episode.

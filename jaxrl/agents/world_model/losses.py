@@ -45,7 +45,9 @@ def forecast_terms(forecast: Forecast, outcome: Outcome) -> Metrics:
     mean, log_std = jax.tree.map(happened, forecast.change)
     errors = jnp.square(mean - outcome.change)
     # Beta-NLL (Seitzer et al. 2022, arXiv:2203.09168): a plain one neglects what is hard.
-    surprise = (errors * jnp.exp(-2 * log_std) / 2 + log_std) * jax.lax.stop_gradient(jnp.exp(log_std))
+    surprise = (errors * jnp.exp(-2 * log_std) / 2 + log_std) * jax.lax.stop_gradient(
+        jnp.exp(log_std)
+    )
     done = optax.sigmoid_binary_cross_entropy(forecast.end_logit, outcome.terminated)
     terms = surprise[..., :-1].mean(-1), surprise[..., -1], done, errors[..., :-1].mean(-1)
     return {name: jnp.where(outcome.real, x, 0) for name, x in zip(TERMS, terms, strict=True)}

@@ -88,7 +88,9 @@ class WorldModel:
         if self.network.gaussian:
             params["log_std"] += jnp.log(config.initial_std)
         moments = observations.initial_moments(self.space, config.normalize_observations)
-        return Weights(params, moments, Moments.initial(), Moments.initial((size + 1,)), blend, gene)
+        return Weights(
+            params, moments, Moments.initial(), Moments.initial((size + 1,)), blend, gene
+        )
 
     def read(
         self,
@@ -124,7 +126,9 @@ class WorldModel:
     ) -> Forecast:
         """What follows the encoded `action`, in a state that is real or `imagined`."""
         flags = jnp.broadcast_to(imagined, action.shape[:-1])[..., None]
-        inputs = (x.reshape(-1, x.shape[-1]) for x in (reading.history, reading.state, action, flags))
+        inputs = (
+            x.reshape(-1, x.shape[-1]) for x in (reading.history, reading.state, action, flags)
+        )
         results = self._apply(weights, *inputs, method=Network.predict)
         mean, log_std, logit = (x.reshape(action.shape[:-1] + x.shape[1:]) for x in results)
         return Forecast(Gaussian(mean, log_std), logit)

@@ -38,7 +38,7 @@ class Network(nn.Module):
     def __call__(
         self, cache: Cache, state: Array, previous: Array, gene: Array, starts: Array, blend: Array
     ) -> tuple[Cache, Array, Any, Array]:
-        """The next cache, the transformer's summary of history, and the actor's and critic's say."""
+        """The next cache, the summary of history, the actor's outputs and the critic's."""
         tokens = jnp.concatenate([state, previous, starts.reshape(-1, 1)], axis=-1)
         cache, history = self.transformer(cache, tokens, starts)
         frozen = jax.lax.stop_gradient(history)
@@ -55,7 +55,9 @@ class Network(nn.Module):
         self, history: Array, state: Array, action: Array, imagined: Array
     ) -> tuple[Float[Array, "B D+2"], Float[Array, "B D+2"], Float[Array, " B"]]:
         """Means and log standard deviations of what follows, and the logit of a termination."""
-        inputs = jnp.concatenate([state, history * self.config.width**-0.5, action, imagined], axis=-1)
+        inputs = jnp.concatenate(
+            [state, history * self.config.width**-0.5, action, imagined], axis=-1
+        )
         outputs = self.forecast(self.dynamics(inputs))
         mean, spread = jnp.split(outputs[:, 1:], 2, axis=-1)
         low, high = _LOG_STD
