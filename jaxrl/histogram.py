@@ -28,7 +28,7 @@ class Histogram:
         edges = self.edges
         scale = _SMOOTHING * (edges[1] - edges[0]) * 2**0.5
         below = jax.lax.erf((edges - jnp.clip(x, edges[0], edges[-1])[..., None]) / scale)
-        return jnp.diff(below) / (below[..., -1:] - below[..., :1])
+        return jnp.diff(below).clip(0) / (below[..., -1:] - below[..., :1])
 
     def decode(self, logits: Float[Array, "... bins"]) -> Float[Array, "..."]:
         return jax.nn.softmax(logits) @ ((self.edges[1:] + self.edges[:-1]) / 2)

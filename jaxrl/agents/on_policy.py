@@ -108,7 +108,7 @@ class Trainer:
         """
         config, axis_name = self.config, self.axis_name
         windows, advantages = jax.tree.map(lambda x: _cut(x, config.window), experience[:2])
-        memories = jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:]), experience[2])
+        memories = jax.tree.map(lambda x: jax.lax.collapse(x, 0, 2), experience[2])
         chosen = self._minibatches(keys)
         advantages = advantages[:, chosen].swapaxes(0, 1)
         if config.normalize_advantages:

@@ -124,8 +124,8 @@ def world_model(
         changes = weights.change_moments.update(outcome.change, axis_name)
         weights = weights._replace(return_moments=returns, change_moments=changes)
         dreamt, imagined = imagination.retrace(model, weights, rollout)
-        correction = losses.Outcome.of(dreamt, rollout.timestep).normalized(changes)
         old_values, outcome = returns.normalize(rollout.value), outcome.normalized(changes)
+        correction = losses.Outcome.of(dreamt, rollout.timestep).normalized(changes).near(outcome)
         batch = Batch.of(rollout, targets, (old_values, outcome, dreamt, imagined, correction))
         params, optimizer, metrics = trainer.optimize(
             partial(loss, weights),

@@ -14,6 +14,7 @@ from jaxrl.normalization import Moments
 from jaxrl_envs.protocol import TimeStep
 
 TERMS = ("state_loss", "reward_loss", "done_loss", "state_error")
+_MOST_DRIFT = 2.0
 
 
 class Outcome(NamedTuple):
@@ -33,6 +34,11 @@ class Outcome(NamedTuple):
 
     def normalized(self, moments: Moments) -> "Outcome":
         return self._replace(change=moments.normalize(self.change))
+
+    def near(self, real: "Outcome") -> "Outcome":
+        """Bounds how much of its drift a dream is to undo in one step. Both are normalised."""
+        bounds = real.change - _MOST_DRIFT, real.change + _MOST_DRIFT
+        return self._replace(change=self.change.clip(*bounds))
 
 
 def forecast_terms(forecast: Forecast, outcome: Outcome) -> Metrics:
