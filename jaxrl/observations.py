@@ -31,7 +31,17 @@ def update_moments(
 
 def encode(space: spaces.Space, moments: PyTree, observations: PyTree[Array]) -> PyTree[Array]:
     """Floats with the structure of `space`: boxes normalised, discrete values one-hot."""
-    return spaces.map_space(_encode, space, moments, observations)
+    inputs = spaces.map_space(_encode, space, moments, observations)
+    if isinstance(space, spaces.Dict):
+        inputs.pop(spaces.TEACHER_ACTION, None)
+    return inputs
+
+
+def teacher_action(space: spaces.Space, observations: PyTree[Array]) -> Array | None:
+    """The index of the action that a teacher would take, or -1, if `observations` have one."""
+    if isinstance(space, spaces.Dict) and spaces.TEACHER_ACTION in space.spaces:
+        return observations[spaces.TEACHER_ACTION].astype(jnp.int32).ravel()
+    return None
 
 
 def action_mask(space: spaces.Space, observations: PyTree[Array]) -> Array | None:

@@ -77,6 +77,8 @@ class Behavior:
     """`(weights, preprocessed observation, memory, start, steps, actions, key) -> dream`."""
     plan: Callable[..., Any] | None = dataclasses.field(default=None, compare=False)
     """An `act` that takes a horizon and a number of candidates first."""
+    action_values: Callable[..., Array] | None = dataclasses.field(default=None, compare=False)
+    """`(weights, preprocessed observation) -> values`, with -inf for illegal actions."""
 
 
 @jax.tree_util.register_dataclass

@@ -17,5 +17,7 @@ def test_examples_train(code):
     exec(code, names)
     if "scores" in names:
         assert (names["scores"] > 50).all()  # A random policy has 22.
+    elif "solution" in names:
+        assert code.split("# ... ")[1] in names["solution"].code
     else:
         assert names["state"].clock.iteration > 0

@@ -11,6 +11,7 @@ import gymnasium
 
 from jaxrl_envs import spaces
 from jaxrl_envs.car_racing import catalog as racing
+from jaxrl_envs.codegen import catalog as codegen
 from jaxrl_envs.errors import UsageError, check_arguments, choose
 from jaxrl_envs.humanoid import catalog as humanoids
 from jaxrl_envs.imports import import_factory
@@ -21,7 +22,7 @@ SUITES = ("gymnax", "gymnasium", "brax", "envpool", "atari", "mujoco")
 """Each has a module in `adapters` with `names()` and `make(name, arguments)`."""
 
 _BARE_NAME_SUITES = ("gymnax", "gymnasium")
-_CATALOGS = (landers, racing, humanoids)
+_CATALOGS = (landers, racing, humanoids, codegen)
 
 
 def make_env(env: str | Callable[..., Any], /, **arguments: Any) -> Env:

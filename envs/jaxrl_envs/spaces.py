@@ -18,6 +18,9 @@ from jaxrl_envs.errors import UsageError
 ACTION_MASK = "action_mask"
 """The entry of a `Dict` observation that marks the legal discrete actions."""
 
+TEACHER_ACTION = "teacher_action"
+"""The entry that holds a teacher's discrete action, or -1. No network is shown it."""
+
 ArraySpace = Box | Discrete | MultiBinary | MultiDiscrete
 
 

@@ -2,6 +2,7 @@
 
 import flax.linen as nn
 import jax
+import jax.numpy as jnp
 import optax
 from jaxtyping import Array
 
@@ -9,6 +10,7 @@ from jaxrl.agent import Agent
 from jaxrl.agents.off_policy import Fit, off_policy
 from jaxrl.agents.off_policy_config import DQNConfig
 from jaxrl.agents.q_model import QModel, QWeights
+from jaxrl.observations import teacher_action
 from jaxrl.replay import Transitions
 from jaxrl.targets import greedy_targets, take_action
 from jaxrl_envs import Env
@@ -43,6 +45,11 @@ def dqn(
         returns = model.returns(online, batch.observation, None, keys[2])
         values = jax.vmap(take_action)(returns[:, 0], batch.action)
         errors = jax.lax.stop_gradient(targets[:, 0]) - values
-        return Fit(optax.huber_loss(errors, delta=config.huber_threshold), abs(errors), values)
+        losses = optax.huber_loss(errors, delta=config.huber_threshold)
+        if (advice := teacher_action(model.observation_space, batch.observation)) is not None:
+            logits = model.values(returns / config.teacher_temperature, batch.observation)
+            surprise = jax.nn.logsumexp(logits, 1) - jax.vmap(take_action)(logits, advice.clip(0))
+            losses += config.teacher_coef * jnp.where(advice >= 0, surprise, 0)
+        return Fit(losses, abs(errors), values)
 
-    return off_policy(env, config, network, axis_name, loss)
+    return off_policy(env, config, network, axis_name, loss, teacher_rate=config.teacher_rate)

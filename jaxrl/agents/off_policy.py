@@ -64,8 +64,9 @@ def off_policy(
     num_cosines: int = 0,
     num_levels: int = 0,
     risk: Risk = Risk(),  # noqa: B008
+    teacher_rate: float = 0.0,
 ) -> Agent:
-    """An agent that minimises `loss` over replay. The keywords make its network distributional."""
+    """An agent that minimises `loss` over replay. With levels, its network is distributional."""
     check_parts(env, network, axis_name)
     actions = _discrete(env.action_space, "iqn" if num_levels else "dqn")
     if env.stacked_frames and config.frame_stack == 1:
@@ -107,6 +108,7 @@ def off_policy(
             lambda size: (),
             judge.act,
             evaluation_needs_key=epsilon != 0,
+            action_values=judge.action_values,
             quantiles=judge.quantiles if num_levels else None,
             with_risk=behavior if num_levels else None,
         )
@@ -161,6 +163,9 @@ def off_policy(
             )
             weights = weights._replace(observation_moments=moments)
             action = model.choose(weights, observation, epsilon, uniforms, noise_key)
+            if (advice := observations.teacher_action(space, observation)) is not None:
+                follows = (advice >= 0) & (1 - uniforms[:, 0] <= teacher_rate)
+                action = jnp.where(follows, advice, action)
             actors, timestep = actors.step(envs, first_action + action, (), luck, data)
             if config.clip_rewards:
                 timestep = timestep._replace(reward=jnp.clip(timestep.reward, -1, 1))

@@ -91,6 +91,12 @@ class OffPolicyConfig(AgentConfig):
 class DQNConfig(OffPolicyConfig):
     """Settings of `dqn`. Sizes are totals over devices. Floats may be traced, to sweep them."""
 
+    teacher_rate: float = setting(
+        0.0, "chance of taking a teacher's action, where the observation has one", low=0, high=1
+    )
+    teacher_coef: float = setting(0.0, "weight of the loss for not preferring that action", low=0)
+    teacher_temperature: float = setting(1.0, "of the softmax of values in that loss", above=0)
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class IQNConfig(OffPolicyConfig):

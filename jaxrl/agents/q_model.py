@@ -103,6 +103,10 @@ class QModel:
         uniforms = jnp.ones(shape) if key is None else draw(jax.random.uniform, key, shape)
         return self.first_action + self.choose(weights, observation, epsilon, uniforms), memory
 
+    def action_values(self, weights: QWeights, observation: PyTree) -> Float[Array, "B A"]:
+        """The `Behavior.action_values` of a policy."""
+        return self.values(self.returns(weights, observation, self.levels()), observation)
+
     def quantiles(
         self, weights: QWeights, observation: PyTree, taus: Float[Array, " K"]
     ) -> Float[Array, "B K A"]:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 import jax
 import platformdirs
 
-from jaxrl.cli import browse, evaluate, fit_motors, play, train
+from jaxrl.cli import browse, evaluate, fit_motors, play, solve, train
 from jaxrl.runs.lifecycle import Stopped
 from jaxrl_envs import UsageError
 from jaxrl_envs.errors import choose
@@ -22,6 +22,7 @@ _COMMANDS = {
     "eval": evaluate.evaluate,
     "play": play.play,
     "plot": browse.plot,
+    "solve": solve.solve,
     "fit-motors": fit_motors.fit_motors,
 }
 

@@ -1,6 +1,6 @@
 """Action values, or quantiles of each action's return."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax
@@ -9,8 +9,16 @@ from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, Key, PyTree
 
 from jaxrl.networks.layers import Dense, NoisyDense
-from jaxrl.networks.torsos import features_of
+from jaxrl.networks.torsos import as_features
 from jaxrl.randomness import draw
+from jaxrl_envs import UsageError
+
+
+class Streams(NamedTuple):
+    """What a torso returns in place of features, if it has heads of its own."""
+
+    value: Float[Array, " B"]
+    advantages: Float[Array, "B A"]
 
 
 class QNetwork(nn.Module):
@@ -40,7 +48,14 @@ class QNetwork(nn.Module):
         of their weights, unless `noise_each` asks for one for each item.
         """
         size = len(jax.tree.leaves(inputs)[0])
-        x = features_of(self.torso, inputs, size).reshape(size, 1, -1)
+        if isinstance(x := self.torso(inputs), Streams):
+            if not self.dueling or self.noisy or self.head_size or self.num_cosines:
+                raise UsageError(
+                    "this network has its own heads: it needs a dqn with dueling on, "
+                    "noisy off and a head_size of 0"
+                )
+            return duel(x.value[:, None, None], x.advantages[:, None], legal)
+        x = as_features(x, size).reshape(size, 1, -1)
         if taus is not None:
             x = x * self._embed(taus, x.shape[-1])
 

@@ -46,7 +46,7 @@ class Transformer(nn.Module):
         began = jax.lax.cummax(jnp.where(starts, times, -cache.filled))
         reach = jnp.minimum(times - began, self.context - 1)
         distance = times - np.arange(1 - self.context, len(starts))
-        visible = (distance >= 0) & (distance <= reach.T[:, None, :, None])
+        visible = (reach.T[:, None, :, None] >= distance) & (distance >= 0)
 
         x, first, layers = Dense(self.width, 1.0, name="embedding")(tokens), None, []
         for index, past in enumerate(cache.layers):

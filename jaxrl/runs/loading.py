@@ -5,6 +5,7 @@ import functools
 import logging
 import os
 from collections.abc import Callable
+from typing import Any
 
 import jax
 import numpy as np
@@ -58,12 +59,17 @@ def load(path: str | os.PathLike[str], checkpoint: str | int = "latest") -> Run:
     return open_run(path, checkpoint, whole=True)
 
 
-def open_run(path: str | os.PathLike[str], which: str | int = "latest", whole: bool = False) -> Run:
+def open_run(
+    path: str | os.PathLike[str],
+    which: str | int = "latest",
+    whole: bool = False,
+    env_args: dict[str, Any] | None = None,
+) -> Run:
     """Like `load` if `whole`. Otherwise there are no metrics or state, and the agent only acts."""
     folder, which = locate(path, str(which).lower())
     config = folder.read_config()
     checkpoint = _find(folder, which, ["policy", "state"][: 1 + whole])
-    env = make_env(config.env, **config.env_args)
+    env = make_env(config.env, **config.env_args | (env_args or {}))
     folder.check_spaces(env)
     # A policy opens even on a machine that has no room for its replay.
     agent = actor = make_agent(config.for_acting(), env)  # pyright: ignore[reportAttributeAccessIssue]

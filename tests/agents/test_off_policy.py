@@ -8,6 +8,7 @@ from gymnasium import spaces
 
 import jaxrl
 from jaxrl import memory
+from jaxrl_envs import JaxEnv
 from support import assert_same
 from worlds import Arms, Bandit, Counter, Doors, Drift, Fragile, Spot, Torso
 
@@ -234,3 +235,32 @@ def test_envpools_stacked_frames_are_stored_once():
 def test_refusals(env, settings, message):
     with pytest.raises(jaxrl.UsageError, match=message):
         jaxrl.iqn(env, jaxrl.IQNConfig(**settings)).init(KEY, 100)
+
+
+class Taught(JaxEnv):
+    """No action pays. Its teacher names the lit lamp, in episodes where it speaks at all."""
+
+    observation_space = spaces.Dict(
+        lamp=spaces.Discrete(4), teacher_action=spaces.Box(-1, 3, (), np.int32)
+    )
+    action_space = spaces.Discrete(4)
+
+    def reset(self, key, data):
+        lamp, silent = jax.random.randint(key, (2,), 0, jnp.array([4, 2]))
+        return lamp, {"lamp": lamp, "teacher_action": jnp.where(silent, -1, lamp)}
+
+    def step(self, key, lamp, action, data):
+        return lamp - action, {"lamp": lamp, "teacher_action": -1}, 0.0, True, False
+
+    def measure(self, miss):
+        return {"right": miss == 0}
+
+
+def test_a_teacher_is_followed_and_imitated_but_never_seen():
+    agent = dqn(Taught(), teacher_rate=0.8, teacher_coef=1.0, epsilon_end=1.0)
+    state, metrics = train(agent, 2000)
+    policy, lamps = agent.policy(state), jnp.arange(4)
+    actions, _ = policy.act({"lamp": lamps, "teacher_action": 3 - lamps}, ())
+    np.testing.assert_array_equal(actions, lamps)
+    followed = 0.8 / 2
+    assert metrics["env/right"].mean() == pytest.approx(followed + (1 - followed) / 4, abs=0.04)

@@ -23,8 +23,8 @@ _FIRST_ZOOM, _ZOOM = 0.6, 16.2
 _CAR_REACH = Vector(28, 48)
 
 # The hull as a stack of strips: where they meet along the car, and how far each reaches aside.
-_HULL_CUTS = 0.02 * np.float32([-120, -90, -65, -40, -10, 20, 110, 130])
-_HULL_REACH = 0.02 * np.float32([50, 27.5, 42.5, 50, 37.5, 17.75, 60])
+_HULL_CUTS = 0.02 * np.array([-120, -90, -65, -40, -10, 20, 110, 130], np.float32)
+_HULL_REACH = 0.02 * np.array([50, 27.5, 42.5, 50, 37.5, 17.75, 60], np.float32)
 
 
 def photograph(
@@ -56,7 +56,7 @@ def photograph(
     image = image.at[rows, columns].set(materialize(pack(patch)))
     dashboard = materialize(pack(_dashboard(car, Vector(x, dashboard[:, None]), pixel)))
     image = materialize(jnp.concatenate([image, dashboard]))
-    return (image[..., None] >> np.int32([0, 8, 16])).astype(jnp.uint8)
+    return (image[..., None] >> np.array([0, 8, 16], np.int32)).astype(jnp.uint8)
 
 
 def _draw_car(colour: Colour, car: Car, at: Vector, pixel: Vector, bleed: Array) -> Colour:
@@ -71,7 +71,7 @@ def _draw_car(colour: Colour, car: Car, at: Vector, pixel: Vector, bleed: Array)
         colour = tuple(x * (1 - wide * tyre) + 77 * wide * stripe for x in colour)
 
     # Bleeding lengthens the wings, which are wider than the strips that they meet.
-    cuts = _HULL_CUTS + bleed * np.float32([-1, 1, 0, 0, 0, 0, -1, 1])
+    cuts = _HULL_CUTS + bleed * np.array([-1, 1, 0, 0, 0, 0, -1, 1], np.float32)
     hull = sum(
         overlap(at.x, pixel.x, -reach - bleed, reach + bleed) * overlap(at.y, pixel.y, *ends)
         for reach, ends in zip(_HULL_REACH, itertools.pairwise(cuts), strict=True)

@@ -12,12 +12,14 @@ from jaxtyping import Array, Bool, Float
 from jaxrl_envs.plane import Vector
 
 DT = 0.02
-WHEELS = Vector(np.float32([-1.1, 1.1, -1.1, 1.1]), np.float32([1.6, 1.6, -1.64, -1.64]))
+WHEELS = Vector(
+    np.array([-1.1, 1.1, -1.1, 1.1], np.float32), np.array([1.6, 1.6, -1.64, -1.64], np.float32)
+)
 """From the hull's origin, with y forward."""
 WHEEL_SIZE = Vector(0.28, 0.54)
 """Half the width, and the radius."""
 
-_FRONT = np.float32([1, 1, 0, 0])
+_FRONT = np.array([1, 1, 0, 0], np.float32)
 _MASS, _INERTIA, _CENTRE = 7.30192, 19.171, Vector(0.0, -0.08046)
 _WHEEL_INERTIA, _POWER, _BRAKING = 1.6, 40_000, 15
 _STIFFNESS, _ROAD_GRIP, _GRASS_GRIP = 82, 400, 240
@@ -58,7 +60,7 @@ class Car(NamedTuple):
     @property
     def wheel_angles(self) -> Float[Array, " 4"]:
         """Relative to the hull."""
-        return _FRONT * self.steering
+        return self.steering * _FRONT
 
     @property
     def axles(self) -> Vector:

@@ -20,7 +20,7 @@ from jaxrl_envs.device import JaxEnv, Step
 from jaxrl_envs.fusion import materialize
 from jaxrl_envs.settings import Settings, setting
 
-CONTROLS = np.float32([[0, 0, 0], [0.6, 0, 0], [-0.6, 0, 0], [0, 0.2, 0], [0, 0, 0.8]])
+CONTROLS = np.array([[0, 0, 0], [0.6, 0, 0], [-0.6, 0, 0], [0, 0.2, 0], [0, 0, 0.8]], np.float32)
 """The steering, gas and brake of the five actions: nothing, right, left, gas and brake."""
 
 _TUG = 0.05
@@ -65,7 +65,7 @@ class CarRacing(JaxEnv):
         self.rules, self.track = rules, None if track is None else Track.through(track)
         self.coaching = False
         self.observation_space = Box(0, 255, (_SIDE, _SIDE, 3), np.uint8)
-        pedals = Box(np.float32([-1, 0, 0]), np.float32([1, 1, 1]))
+        pedals = Box(np.array([-1, 0, 0], np.float32), np.array([1, 1, 1], np.float32))
         self.action_space = pedals if rules.continuous else Discrete(len(CONTROLS))
 
     def for_training(self) -> "CarRacing":

@@ -19,7 +19,9 @@ MASS, INERTIA = 4.959, 0.912
 CENTRE = Vector(0.0, 0.089)
 """Of mass, from the hull's origin, which is where the legs are hinged."""
 
-HULL = Vector(*np.float32([[-14, -17, -17, 0, 17, 17, 14], [17, 0, -10, -10, -10, 0, 17]]) / 30)
+HULL = Vector(
+    *np.array([[-14, -17, -17, 0, 17, 17, 14], [17, 0, -10, -10, -10, 0, 17]], np.float32) / 30
+)
 SPACING = 2.0
 """Between the terrain's vertices."""
 

@@ -24,7 +24,7 @@ _HULL_CENTRE = Vector(0.0, 0.1013)
 """Whose velocity is observed, and where the wind pushes."""
 
 _STEPS_TO_SLEEP = 25
-_BOUNDS = np.float32([2.5, 2.5, 10, 10, 2 * np.pi, 10])
+_BOUNDS = np.array([2.5, 2.5, 10, 10, 2 * np.pi, 10], np.float32)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -59,7 +59,7 @@ class Lander(JaxEnv):
 
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
-        low, high = np.float32([*-_BOUNDS, 0, 0]), np.float32([*_BOUNDS, 1, 1])
+        low, high = np.array([*-_BOUNDS, 0, 0], np.float32), np.array([*_BOUNDS, 1, 1], np.float32)
         self.observation_space = Box(low, high)
         self.action_space = Box(-1, 1, (2,), np.float32) if rules.continuous else Discrete(4)
 

@@ -1,0 +1,1 @@
+"""A world in which each action extends a Python function, and an interpreter runs it."""

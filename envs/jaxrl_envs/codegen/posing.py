@@ -1,0 +1,96 @@
+"""From a user's problem to arrays: which examples are shown, and which constants are offered."""
+
+import collections
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+from jaxtyping import Array, Bool, Int
+
+from jaxrl_envs.codegen.board import ARGUMENTS, HINTS, Board, Typed, lay_out, pick
+from jaxrl_envs.codegen.docstrings import constants_in, words_in
+from jaxrl_envs.codegen.draft import LEAVES, Draft
+from jaxrl_envs.codegen.printer import Header, to_python
+from jaxrl_envs.codegen.problems import Case, Problem
+from jaxrl_envs.codegen.values import EXAMPLES, Value, decode
+
+_DENIAL = re.compile(r"\b(no|not|non|false|invalid)\b", re.IGNORECASE)
+
+
+class Posed(NamedTuple):
+    arguments: Typed
+    hints: Typed
+    expected: Typed
+    words: Bool[Array, " words"]
+    total: Int[Array, ""]
+    """How many of the examples are distinct cases. The rest repeat them."""
+
+    def board(self) -> Board:
+        return Board.start(*lay_out(self.arguments, self.hints), self.expected, self.words)
+
+
+def shown_cases(problem: Problem) -> list[Case]:
+    """All if they fit, and else some with results that differ as far as they can."""
+    seen, turns = collections.Counter(), []
+    for _, expected in problem.cases:
+        turns.append(seen[repr(expected)])
+        seen[repr(expected)] += 1
+    return [problem.cases[i] for i in sorted(np.argsort(turns, kind="stable")[:EXAMPLES])]
+
+
+def pose(problem: Problem, cases: list[Case] | None = None) -> Posed:
+    cases, labels = cases or shown_cases(problem), _labels(problem.cases)
+    results = [y == labels[1] if labels else y for _, y in cases]
+    columns = [list(column) for column in zip(*(x for x, _ in cases), strict=True)]
+    text = f"{problem.name} {problem.docstring}"
+    hints = constants_in(text) + ([] if labels else _constants_of(problem.cases))
+    if not any(isinstance(x, str) for x in (*cases[0][0], results[0])):
+        hints = [x for x in hints if not isinstance(x, str)]
+    hints = Typed.of([[x] for x in dict.fromkeys(hints)][:HINTS], HINTS)
+    expected = Typed.of([results])
+    expected = Typed(Value(*(x[0] for x in expected.value)), expected.kind[0])
+    parts = Typed.of(columns, ARGUMENTS), hints, expected, words_in(text), np.int32(len(cases))
+    return Posed._make(parts)
+
+
+def source(problem: Problem, board: Board, draft: Draft) -> str:
+    """The Python of a `draft` that was written on the problem's `board`. Both are NumPy arrays."""
+    firsts = [pick(board.values, np.s_[slot, :1], np) for slot in range(LEAVES)]
+    leaves = [decode(x, kind)[0] for x, kind in zip(firsts, draft.types, strict=False)]
+    header = Header(problem.name, problem.parameters, problem.docstring, _labels(problem.cases))
+    return to_python(header, draft, leaves)
+
+
+def _labels(cases: list[Case]) -> list[str]:
+    """The strings that stand for False and True, if the results are just two such."""
+    if not isinstance(cases[0][1], str) or len(cases) < 3:
+        return []
+    counts = collections.Counter(y for _, y in cases)
+    copied = all(any(isinstance(x, str) and y in x for x in xs) for xs, y in cases)
+    if len(counts) != 2 or copied:
+        return []
+    return sorted(counts, key=lambda y: (not _DENIAL.search(y), -counts[y]))
+
+
+def _constants_of(cases: list[Case]) -> list[Any]:
+    """Results that recur, text that results add, and marks that they drop."""
+    results = [y for _, y in cases]
+    if type(results[0]) not in (int, str):
+        return []
+    counts = collections.Counter(results)
+    found = [
+        y for y, n in counts.most_common(3) if n > len(cases) / 3 or len(counts) <= 3 < len(cases)
+    ]
+    if isinstance(results[0], str):
+        added, dropped = collections.Counter(), collections.Counter()
+        for arguments, y in cases:
+            given = "".join(x for x in arguments if isinstance(x, str))
+            known = re.escape(given + given.swapcase() + "\n")
+            added.update(dict.fromkeys(re.findall(f"[^{known}]+", y), 1))
+            dropped.update(
+                sorted(set(given) - set("".join(results)) - set("".join(results).swapcase()))
+            )
+        found += [
+            x for x, n in added.most_common(1) + dropped.most_common(1) if 2 * n >= len(cases) > 1
+        ]
+    return found

@@ -1,0 +1,1 @@
+"""Writing Python for a problem, by search under a Q-function."""

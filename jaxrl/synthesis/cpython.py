@@ -1,0 +1,34 @@
+"""Running printed code in a CPython of its own, with limits. This file is also that process."""
+
+import contextlib
+import json
+import resource
+import subprocess
+import sys
+from typing import Any
+
+SECONDS, BYTES = 2, 2**30
+
+
+def passes(code: str, name: str, cases: list[tuple[list[Any], Any]]) -> list[bool]:
+    """Whether the function `name` returns each expected result. `True` does not pass for 1."""
+    command, job = [sys.executable, "-I", "-S", __file__], json.dumps([code, name, cases])
+    done = subprocess.run(command, input=job, capture_output=True, text=True, check=False)
+    return [verdict == "1" for verdict in done.stdout.ljust(len(cases))]
+
+
+def _main() -> None:
+    resource.setrlimit(resource.RLIMIT_CPU, (SECONDS, SECONDS))
+    with contextlib.suppress(ValueError):  # macOS has no limit on memory.
+        resource.setrlimit(resource.RLIMIT_AS, (BYTES, BYTES))
+    code, name, cases = json.load(sys.stdin)
+    exec(code, namespace := {})
+    for arguments, expected in cases:
+        right = False
+        with contextlib.suppress(Exception):
+            right = repr(namespace[name](*arguments)) == repr(expected)
+        print(int(right), end="", flush=True)
+
+
+if __name__ == "__main__":
+    _main()

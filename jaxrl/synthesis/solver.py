@@ -1,0 +1,113 @@
+"""From a problem to Python that has passed its visible cases."""
+
+import os
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from jaxrl.runs.loading import Run, locate, open_run
+from jaxrl.synthesis import cpython, search
+from jaxrl.synthesis.bank import Bank
+from jaxrl_envs import UsageError
+from jaxrl_envs.codegen.board import Board
+from jaxrl_envs.codegen.draft import Draft
+from jaxrl_envs.codegen.posing import Posed, pose, shown_cases, source
+from jaxrl_envs.codegen.problems import Case, Problem, Refusal, Source, read_problems
+from jaxrl_envs.errors import positive_integer
+
+SHIPPED, BUDGET, MAX_BUDGET = "pretrained/codegen", 10_000, 1_000_000
+
+_MOST_DOUBTS = 30
+"""Fits that only CPython can judge, since they pass the interpreter's bounds, and that fail."""
+
+_SECOND_THOUGHTS = 300
+"""Candidates that are tried after a fit, for a smaller one."""
+
+Fits = Iterator[tuple[Draft, bool]]
+Search = Callable[[Board, Bank], Fits]
+
+_board = jax.jit(Posed.board)
+
+
+class Solution(NamedTuple):
+    function_name: str
+    code: str | None
+    candidates: int
+    """Programs that were run on the examples."""
+    error: str | None = None
+    """Why the problem was not attempted."""
+
+
+def solve(
+    problems: Source, run: str | os.PathLike[str] = SHIPPED, budget: int = BUDGET
+) -> list[Solution]:
+    """Writes a Python function for each of `problems`: a JSON file, or the list that one holds.
+
+    `run` is a DQN that was trained on `codegen`, and `budget` the most programs to try on each
+    problem. A solution's `code` has passed the visible cases in CPython, or else is None.
+    """
+    budget = positive_integer(budget, "budget", MAX_BUDGET)
+    parsed, guided = read_problems(problems), guided_by(open_writer(run))
+    return [solve_one(problem, guided, budget) for problem in parsed]
+
+
+def open_writer(path: str | os.PathLike[str]) -> Run:
+    """Without the problems that it was trained on, whose files may be gone."""
+    config = locate(path)[0].read_config()
+    if (found := f"{config.agent} on {config.env}").lower() != "dqn on codegen":
+        raise UsageError(f"{path} does not write code: it is {found}, not dqn on codegen")
+    if config.seeds > 1:
+        raise UsageError(f"{path} has {config.seeds} seeds, and a search takes one policy")
+    any_problem = {"function_name": "f", "test_cases": [[0, 0]]}
+    return open_run(path, env_args={"problems": [any_problem], "eval_problems": None})
+
+
+def guided_by(run: Any) -> Search:
+    guide = search.Guide(run.policy, run.config.teacher_temperature, run.env.rules.max_steps)
+    return partial(search.fits, guide)
+
+
+def solve_one(problem: Problem | Refusal, find: Search, budget: int) -> Solution:
+    """If a fit fails a case that the device had no room for, it starts again with that one."""
+    if isinstance(problem, Refusal):
+        return Solution(problem.name, None, 0, problem.reason)
+    problem, spent = problem._replace(hidden=[]), 0
+    shown = shown_cases(problem)
+    while spent < budget:
+        board = jax.device_get(_board(pose(problem, shown)))
+        bank = Bank(board, budget - spent)
+        code, missed = _choose(problem, shown, board, bank, find(board, bank))
+        spent += max(bank.candidates, 1)
+        if code or not missed:
+            return Solution(problem.name, code, spent)
+        shown = [*shown[1:], missed]
+    return Solution(problem.name, None, spent)
+
+
+def _choose(
+    problem: Problem, shown: list[Case], board: Board, bank: Bank, fits: Fits
+) -> tuple[str | None, Case | None]:
+    """The smallest of the first fits to pass in CPython, or else a case that was not shown."""
+    best, doubts = None, 0
+    for draft, certain in fits:
+        if not certain and doubts >= _MOST_DOUBTS:
+            continue
+        code = source(problem, board, draft)
+        rank = int(np.sum(draft.operations >= 0)), len(code)
+        if best and rank >= best[0]:
+            continue
+        verdicts = cpython.passes(code, problem.name, problem.cases)
+        failed = [case for case, right in zip(problem.cases, verdicts, strict=True) if not right]
+        doubts += bool(failed)
+        if not failed:
+            # Where few results differ, programs fit by chance, and the likeliest is the safest.
+            if len({repr(y) for _, y in problem.cases}) <= 3:
+                return code, None
+            best = rank, code
+            bank.budget = min(bank.budget, bank.candidates + _SECOND_THOUGHTS)
+        elif not best and not any(case in shown for case in failed):
+            return None, failed[0]
+    return best and best[1], None

@@ -1,0 +1,70 @@
+import json
+
+import pytest
+
+from jaxrl import UsageError
+from jaxrl_envs.codegen.problems import Refusal, read_problems
+
+
+def read(cases, **fields):
+    return read_problems([{"function_name": "f", "test_cases": cases} | fields])[0]
+
+
+@pytest.mark.parametrize(
+    ("cases", "fields", "first", "parameters"),
+    [
+        ([[[1, 2], 3], [[4, 5], 9]], {}, [1, 2], ["a", "b"]),
+        ([[[1, 2], 3], [[4], 4], [[], 0]], {}, [[1, 2]], ["numbers"]),
+        ([[[1, 2], 3], [[4, 5], 9]], {"parameters": ["xs"]}, [[1, 2]], ["xs"]),
+        ([[[[1, 2]], 3]], {"parameters": ["xs"]}, [[1, 2]], ["xs"]),
+        ([["ab", "ba"]], {"starter_code": "def f(word):"}, ["ab"], ["word"]),
+        ([[5, True]], {"starter_code": ""}, [5], ["n"]),
+    ],
+)
+def test_the_form_of_the_arguments_is_decided_once(cases, fields, first, parameters):
+    problem = read(cases, **fields)
+    assert (problem.cases[0][0], problem.parameters, problem.notes) == (first, parameters, [])
+
+
+@pytest.mark.parametrize(
+    ("cases", "fields", "reason"),
+    [
+        ([[1, 2], [1.5, 3]], {}, "case 2 has a float"),
+        ([[{"a": 1}, 2]], {}, "case 1 has a dict"),
+        ([[[[[1], [2]]], 2]], {}, "a list that holds a list"),
+        ([[1, 1], [2, True]], {}, "case 2 has a bool where case 1 has an int"),
+        ([[2**31, 1]], {}, "32 bits"),
+        ([["a" * 65, 1]], {}, "the limit is 64"),
+        ([["é", 1]], {}, "not ASCII"),
+        ([[1, 2], [3, 4], [1, 5]], {}, "cases 1 and 3 contradict"),
+        ([[[1, 2], 3], [4, 4]], {}, "ambiguous"),
+        ([[[1, 2], 3], [[4], 4]], {"parameters": ["a", "b"]}, "ambiguous"),
+        ([[1, 2, 3]], {}, "must be a pair"),
+        ([], {}, "test_cases must be a list"),
+        ([[1, 2]], {"function_name": "f(): pass\nimport os"}, "not a Python identifier"),
+        ([[1, 2]], {"parameters": ["lambda"]}, "not a Python identifier"),
+    ],
+)
+def test_what_the_language_cannot_hold_is_refused_with_its_reason(cases, fields, reason):
+    refusal = read(cases, **fields)
+    assert isinstance(refusal, Refusal) and reason in refusal.reason
+
+
+def test_the_rest_of_a_starter_is_ignored_aloud(tmp_path):
+    starter = f"open({str(tmp_path / 'ran')!r}, 'w')\ndef f(x):\n    return 1"
+    problem = read([[1, 2]], starter_code=starter)
+    assert problem.parameters == ["x"] and "ignored" in problem.notes[0]
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_files_as_people_save_them(tmp_path, encoding):
+    text = json.dumps([{"Function_Name": "f", "TEST_CASES": [[1, 2]]}], indent=1)
+    (file := tmp_path / "p.json").write_text(text, encoding, newline="\r\n")
+    assert read_problems(file) == [read([[1, 2]])]
+
+
+def test_malformed_json_names_the_line(tmp_path):
+    (file := tmp_path / "p.json").write_text('[\n{"function_name": "f",\n "test_cases": [[1 2]]}]')
+    with pytest.raises(UsageError, match=r"p\.json, line 3"):
+        read_problems(file)

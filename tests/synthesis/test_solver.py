@@ -1,0 +1,79 @@
+import json
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+import code_problems
+import jaxrl
+from code_solving import enumeration
+from jaxrl.synthesis import cpython, solver
+from jaxrl_envs.codegen.problems import read_problems
+
+REFERENCE = {x.name: x for x in read_problems(code_problems.problems("reference"))}
+
+
+@cache
+def guided():
+    return solver.guided_by(solver.open_writer(solver.SHIPPED))
+
+
+def solve(cases, search=None, budget=2000, **fields):
+    (problem,) = read_problems([{"function_name": "f", "test_cases": cases} | fields])
+    return solver.solve_one(problem, search or guided(), budget)
+
+
+def test_the_reference_problems_are_solved_on_hidden_cases():
+    for name, problem in REFERENCE.items():
+        code = solver.solve_one(problem, guided(), solver.BUDGET).code
+        exec(code, names := {})
+        assert [names[name](*x) for x, _ in problem.hidden] == [y for _, y in problem.hidden], code
+
+
+def test_hidden_cases_change_nothing():
+    cases = [[[1, 2], 3], [[5, -1], 4], [[0, 7], 7]]
+    assert solve(cases, hidden_cases=[[[3, 3], 77]]) == solve(cases)
+
+
+def test_cases_past_the_eighth_count_too():
+    cases = [[n, n] for n in range(1, 10)] + [[-4, 4]]
+    exec(solve(cases).code, names := {})
+    assert [names["f"](x) for x, _ in cases] == [y for _, y in cases]
+
+
+def test_two_strings_may_stand_for_a_truth_value():
+    code = solve([[n, "No" if n % 2 else "Yes"] for n in (1, 4, 7, 10, 12, 5, 33, 0)]).code
+    exec(code, names := {})
+    assert [names["f"](n) for n in (8, 9)] == ["Yes", "No"]
+
+
+@pytest.mark.parametrize("search", [None, enumeration])
+def test_an_unsolved_problem_spends_its_budget_exactly(search):
+    cases = list(map(list, enumerate([811, -3, 90210, 17, -4444, 65, 2, 31337])))
+    assert solve(cases, search, budget=300) == ("f", None, 300, None)
+
+
+def test_the_enumerator_is_a_real_baseline():
+    solution = solver.solve_one(REFERENCE["is_palindrome"], enumeration, solver.BUDGET)
+    assert "[::-1]" in solution.code
+
+
+def test_cpython_tells_true_from_one_and_stops_an_endless_loop():
+    cases = [([1], 1), ([1], True), ([0], 0)]
+    assert cpython.passes("def f(x): return 1 // x", "f", cases) == [True, False, False]
+    endless = "def f(x):\n while not x: pass\n return x"
+    assert cpython.passes(endless, "f", [([1], 1), ([0], 0), ([1], 1)]) == [True, False, False]
+
+
+def test_the_command_solves_the_others_and_names_what_it_refuses(cli):
+    double = {"function_name": "double", "parameters": ["x"], "test_cases": [[3, 6], [5, 10]]}
+    half = {"function_name": "half", "test_cases": [[1, 0.5]]}
+    Path("p.json").write_text(json.dumps([half, double]))
+    result = cli("solve p.json --json --budget 500", 2)
+    assert "'half': left out: case 1 has a float" in result.err
+    refused, solved = json.loads(result.out)
+    assert (refused["code"], solved["function_name"]) == (None, "double")
+    assert solved["code"].startswith("def double(x):") and 1 <= solved["candidates"] <= 500
+    assert jaxrl.solve([double], budget=500)[0]._asdict() == solved
+    assert "does not write code" in cli("solve p.json --run pretrained/world-model", 2).err
+    assert "budget must be at least 1" in cli("solve p.json --budget 0", 2).err
