@@ -121,6 +121,8 @@ def _resume(flags: dict[str, Any], given: set[str]) -> None:
     """The reference's users repeat their flags, so only those that contradict the run are wrong."""
     folder, which = loading.locate(flags["checkpoint"])
     saved: Any = folder.read_config()
+    if saved.agent != "ppo":
+        raise jaxrl.UsageError(f"{folder.path} is a run of {saved.agent}; use jaxrl resume")
     if which not in ("latest", str(max(Checkpoints(folder.checkpoints).steps(), default=0))):
         raise jaxrl.UsageError(
             f"a run continues from its latest checkpoint, not from {which}; to start from that "

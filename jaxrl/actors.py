@@ -7,6 +7,7 @@ from jaxtyping import Array, Bool, Int, Key, PyTree
 
 from jaxrl import parallel
 from jaxrl.randomness import Keys, Use
+from jaxrl_envs.errors import check_arguments
 from jaxrl_envs.protocol import Env, TimeStep, VectorEnv
 
 
@@ -29,6 +30,15 @@ class Actors(NamedTuple):
         """Takes `action`, and keeps the `memory` that choosing it left."""
         env_state, timestep = envs.step(self.env_state, action, luck, data)
         return Actors(env_state, timestep.observation, timestep.done, memory), timestep
+
+
+def training_envs(env: Env, repeat: int) -> VectorEnv:
+    """A user's own `vectorize` need not take `repeat`, unless actions are to be repeated."""
+    vectorize = env.for_training().vectorize
+    if repeat == 1:
+        return vectorize()
+    check_arguments(vectorize, {"repeat": repeat}, f"{type(env).__name__}.vectorize")
+    return vectorize(repeat=repeat)
 
 
 def first_data(env: Env, keys: Keys, progress: Array) -> PyTree:

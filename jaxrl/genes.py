@@ -55,6 +55,9 @@ def tournament(
     key: Key[Array, ""], fitness: Float[Array, " N"], count: int, size: int
 ) -> Int[Array, "count 2"]:
     """For each of `count` children, the indices of the best two of `size` distinct entrants."""
+    if not 2 <= size <= len(fitness):
+        raise UsageError(f"a tournament's size must be from 2 to {len(fitness)}, not {size}")
+    fitness = jnp.fmax(fitness, -jnp.inf)  # NaN ranks last.
     entrants = jax.lax.top_k(jax.random.uniform(key, (count, len(fitness))), size)[1]
     return jnp.take_along_axis(entrants, jax.lax.top_k(fitness[entrants], 2)[1], axis=1)
 

@@ -78,3 +78,10 @@ def test_evolution_beats_random_search():
 def test_mistakes_are_named(settings, cause):
     with pytest.raises(UsageError, match=cause):
         genes.evolve(KEY, jnp.ones((1, 8, 8)), jnp.ones((1, 8)), genes.GeneConfig(**settings))
+
+
+def test_a_tournament_ranks_nan_last_and_needs_two_entrants():
+    fitness, key = jnp.array([1.0, jnp.nan, 2.0]), jax.random.key(0)
+    assert genes.tournament(key, fitness, count=1, size=3).tolist() == [[2, 0]]
+    with pytest.raises(ValueError, match="from 2 to 3"):
+        genes.tournament(key, fitness, count=1, size=1)

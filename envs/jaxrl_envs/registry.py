@@ -49,12 +49,19 @@ def shared_arguments(old: str, new: str, arguments: dict[str, Any]) -> dict[str,
     """Those `arguments` of the id `old` that hold for `new`: all but the simulator's, for twins."""
     if old == new:
         return arguments
+    task, other = (name.lower().removeprefix("mujoco/") for name in (old, new))
+    if task == other and task in humanoids.names():
+        return {name: x for name, x in arguments.items() if name != "physics_step"}
+    return ported_arguments(old, new, arguments)
+
+
+def ported_arguments(old: str, new: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    """The same, but only between one of our rewrites of a Gymnasium game and its originals."""
+    ids = {old.lower(), new.lower()}
     for family in (landers, racing):
-        if family.is_one(old) and family.is_one(new):
-            return family.carry_over(old, arguments)
-    old, new = (name.lower().removeprefix("mujoco/") for name in (old, new))
-    twins = old == new and new in own_names()
-    return {name: x for name, x in arguments.items() if twins and name != "physics_step"}
+        if all(map(family.is_one, ids)) and ids & set(family.names()):
+            return arguments if len(ids) == 1 else family.carry_over(old, arguments)
+    return {}
 
 
 def own_names() -> list[str]:

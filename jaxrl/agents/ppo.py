@@ -10,7 +10,7 @@ import optax
 from jaxtyping import Array, PyTree
 
 from jaxrl import observations
-from jaxrl.actors import Actors, first_data, numbers
+from jaxrl.actors import Actors, first_data, numbers, training_envs
 from jaxrl.agent import Agent, Clock, State, check_parts, num_iterations
 from jaxrl.agents.imitation import advisor
 from jaxrl.agents.model import Model, Weights
@@ -55,7 +55,7 @@ def ppo(
     config = config or PPOConfig()
     check_parts(env, network, axis_name)
     preprocess = config.preprocessing(env.observation_space)
-    envs = preprocess.wrap(env.for_training().vectorize(config.action_repeat))
+    envs = preprocess.wrap(training_envs(env, config.action_repeat))
     actions = action_model(env.action_space, preprocess.space, config.squash_actions)
     actor_critic = ActorCritic(
         torso=_default_torso(config) if network is None else network,

@@ -21,7 +21,7 @@ from jaxrl.runs import yaml_io
 from jaxrl_envs import Env, UsageError
 from jaxrl_envs.errors import check_arguments, choose
 from jaxrl_envs.imports import import_factory
-from jaxrl_envs.registry import shared_arguments
+from jaxrl_envs.registry import ported_arguments
 from jaxrl_envs.settings import Settings, setting
 
 _PRESETS = Path(__file__).parent.parent / "presets"
@@ -103,7 +103,7 @@ def merge(base: dict[Any, Any], *overrides: dict[Any, Any]) -> RunConfig:
     """The config of `base`, which names the agent, with each of `overrides` on top in turn.
 
     Arguments merge key by key, but are dropped with the environment or network they came with,
-    except those that its twin in another simulator shares.
+    except those that our lander or car shares with its original.
     """
     agent = choose(str(base.get("agent")), _AGENTS, "agent")
     cls = config_class(agent)
@@ -119,7 +119,7 @@ def merge(base: dict[Any, Any], *overrides: dict[Any, Any]) -> RunConfig:
             if owner in layer and came_with.get(owner) not in (None, layer[owner]):
                 old = merged.pop(key, None)
                 if owner == "env" and isinstance(old, dict):
-                    merged[key] = shared_arguments(str(came_with[owner]), str(layer[owner]), old)
+                    merged[key] = ported_arguments(str(came_with[owner]), str(layer[owner]), old)
                     came_with[owner] = layer[owner]
             if key in layer:
                 came_with[owner] = layer.get(owner)

@@ -260,7 +260,7 @@ def test_a_teacher_is_followed_and_imitated_but_never_seen():
     agent = dqn(Taught(), teacher_rate=0.8, teacher_coef=1.0, epsilon_end=1.0)
     state, metrics = train(agent, 2000)
     policy, lamps = agent.policy(state), jnp.arange(4)
-    actions, _ = policy.act({"lamp": lamps, "teacher_action": 3 - lamps}, ())
+    actions, _ = policy.act({"lamp": lamps, "teacher_action": 3 - lamps}, policy.initial_memory(4))
     np.testing.assert_array_equal(actions, lamps)
     followed = 0.8 / 2
     assert metrics["env/right"].mean() == pytest.approx(followed + (1 - followed) / 4, abs=0.04)

@@ -97,3 +97,14 @@ def test_redo_is_a_select(share):
     x, wanted = jnp.arange(74.0).reshape(37, 2), jax.random.bernoulli(KEY, share, (37,))
     found = episodes.redo(wanted, lambda x: {"y": x**2}, x, {"y": -x})
     np.testing.assert_array_equal(found["y"], np.where(wanted[:, None], x**2, -x))
+
+
+def test_a_users_vectorize_need_not_know_of_repeats():
+    class Mine(Counter):
+        def vectorize(self):
+            return super().vectorize()
+
+    agent = jaxrl.ppo(Mine(), jaxrl.PPOConfig(num_envs=4, num_steps=4))
+    assert agent.init(jax.random.key(0), 16).actors.start.shape == (4,)
+    with pytest.raises(jaxrl.UsageError, match=r"Mine\.vectorize argument 'repeat'"):
+        jaxrl.ppo(Mine(), jaxrl.PPOConfig(action_repeat=2))

@@ -11,7 +11,7 @@ from jax.typing import ArrayLike
 from jaxtyping import Array, Float, PyTree
 
 from jaxrl import genes, observations
-from jaxrl.actors import Actors, first_data
+from jaxrl.actors import Actors, first_data, training_envs
 from jaxrl.agent import Agent, Clock, State, check_parts, num_iterations
 from jaxrl.agents import on_policy
 from jaxrl.agents.on_policy import Batch, Trainer
@@ -59,15 +59,17 @@ def world_model(
     preprocess = config.preprocessing(env.observation_space)
     if not isinstance(space := preprocess.space, spaces.Box) or len(space.shape) != 1:
         raise UsageError(f"the world model needs a vector to observe, not {spaces.describe(space)}")
-    envs = preprocess.wrap(env.for_training().vectorize(config.action_repeat))
+    envs = preprocess.wrap(training_envs(env, config.action_repeat))
     actions = action_model(env.action_space, space, config.squash_actions, config.action_levels)
     torso = MLP(config.hidden_sizes, config.activation) if network is None else network
     model = WorldModel(config, torso, space, actions)
     trainer, contest = Trainer(config, axis_name), Contest(config, axis_name)
+    # Plans depend on it. A traced one has no value to compare, and a policy ends with its trace.
+    gamma = config.gamma if isinstance(config.gamma, float) else id(config)
     behavior = Behavior(
         env.observation_space,
         env.action_space,
-        (network, [getattr(config, name) for name in config.POLICY_FIELDS]),
+        (network, [getattr(config, name) for name in config.POLICY_FIELDS], gamma),
         preprocess,
         model.initial_memory,
         model.act,

@@ -57,7 +57,7 @@ def test_a_parked_car_is_paid_for_two_tiles_and_truncated():
 
 def test_the_coach_truncates_at_the_finish_and_gives_up_on_a_parked_car():
     assert episode(both.Ours(CIRCLE, coached=True), follow)[2:] == (False, True)
-    assert episode(both.Ours(CIRCLE, coached=True), lambda car: 0)[1:] == (51, True, False)
+    assert episode(both.Ours(CIRCLE, coached=True), lambda car: 0)[1:] == (101, True, False)
 
 
 def test_the_coach_charges_for_grass_and_skipped_tiles():
@@ -105,6 +105,8 @@ def test_bad_arguments_are_named(arguments, cause):
 def test_the_action_mode_follows_a_run_to_another_simulator():
     real = "gymnasium/CarRacing-v3"
     assert shared_arguments("car-racing", real, {"coached": True}) == {"continuous": False}
+    assert shared_arguments("car-racing", "Car-Racing", {"coached": True}) == {"coached": True}
+    assert shared_arguments(real, "envpool/CarRacing-v3", {"continuous": False}) == {}
     assert shared_arguments(real, "car-racing", {}) == {"continuous": True}
     preset = vars(configs.read(configs.preset_path("car-racing")))
     assert configs.merge(preset, {"env": real}).env_args == {"continuous": False}
