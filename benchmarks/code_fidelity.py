@@ -27,7 +27,7 @@ NAMES = ["a", "x", "sum", "len", "math", "i", "c", "total", "range", "str", "lis
 
 def number(r):
     if r.random() < 0.12:
-        return r.choice(EDGES) * r.choice([1, -1])
+        return r.choice([edge := r.choice(EDGES), -edge, ~edge])
     return r.randint(-(high := r.choice([3, 8, 8, 40, 3000])) // 2, high)
 
 

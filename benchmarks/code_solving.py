@@ -22,6 +22,18 @@ from jaxrl_envs.codegen.language import OPERATIONS
 from jaxrl_envs.codegen.problems import Problem, read_problems
 
 SEARCHES = ("trained", "untrained", "enumeration")
+COMMUTE = {
+    "plus",
+    "times",
+    "smaller",
+    "larger",
+    "distance",
+    "common",
+    "either",
+    "toggled",
+    "divisor",
+}
+COMMUTE |= {"multiple", "same", "different", "both", "one_of", "equal", "agree", "differ"}
 TYPINGS = [(n, *typing) for n, op in enumerate(OPERATIONS) for typing in op.typings().items()]
 
 
@@ -38,7 +50,10 @@ def enumeration(board, bank):
                 if sum(sizes) == size - 1:
                     choices = (pools[key] for key in zip(sizes, kinds, strict=True))
                     for operands in itertools.product(*choices):
-                        if not constants.issuperset(operands):
+                        mirrored = (
+                            OPERATIONS[operation].name in COMMUTE and operands[0] > operands[1]
+                        )
+                        if not mirrored and not constants.issuperset(operands):
                             yield operation, result, *(operands + operands[-1:] * 2)[:3]
 
     def write(number):

@@ -7,7 +7,7 @@ from jaxrl.cli.flags import Parser
 from jaxrl.synthesis import solver
 from jaxrl.synthesis.solver import BUDGET, MAX_BUDGET, SHIPPED, Solution
 from jaxrl_envs import UsageError
-from jaxrl_envs.codegen.problems import read_problems, report
+from jaxrl_envs.codegen.problems import read_problems
 from jaxrl_envs.settings import Settings, setting
 
 
@@ -28,7 +28,6 @@ def solve(arguments: list[str]) -> None:
     options, problems, solutions = _Options(**flags), read_problems(path), []
     search = solver.guided_by(solver.open_writer(options.run))
     for problem in problems:
-        report(problem)
         solutions.append(solver.solve_one(problem, search, options.budget))
         if not as_json:
             print(_as_text(solutions[-1]), flush=True)

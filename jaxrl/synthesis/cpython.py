@@ -10,11 +10,14 @@ from typing import Any
 SECONDS, BYTES = 2, 2**30
 
 
-def passes(code: str, name: str, cases: list[tuple[list[Any], Any]]) -> list[bool]:
-    """Whether the function `name` returns each expected result. `True` does not pass for 1."""
+def passes(code: str, name: str, cases: list[tuple[list[Any], Any]]) -> list[bool | None]:
+    """Whether the function `name` returns each expected result; None once its time is up.
+
+    `True` does not pass for 1.
+    """
     command, job = [sys.executable, "-I", "-S", __file__], json.dumps([code, name, cases])
     done = subprocess.run(command, input=job, capture_output=True, text=True, check=False)
-    return [verdict == "1" for verdict in done.stdout.ljust(len(cases))]
+    return [{"1": True, "0": False}.get(verdict) for verdict in done.stdout.ljust(len(cases))]
 
 
 def _main() -> None:

@@ -1,5 +1,6 @@
 """From a problem to Python that has passed its visible cases."""
 
+import logging
 import os
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -13,10 +14,19 @@ from jaxrl.synthesis import cpython, search
 from jaxrl.synthesis.bank import Bank
 from jaxrl_envs import UsageError
 from jaxrl_envs.codegen.board import Board
-from jaxrl_envs.codegen.draft import Draft
-from jaxrl_envs.codegen.posing import Posed, pose, shown_cases, source
-from jaxrl_envs.codegen.problems import Case, Problem, Refusal, Source, read_problems
+from jaxrl_envs.codegen.draft import LEAVES, Draft
+from jaxrl_envs.codegen.posing import (
+    Posed,
+    constant_source,
+    essential_arguments,
+    pose,
+    shown_cases,
+    source,
+)
+from jaxrl_envs.codegen.problems import Case, Problem, Refusal, Source, read_problems, report
 from jaxrl_envs.errors import positive_integer
+
+_log = logging.getLogger(__name__)
 
 SHIPPED, BUDGET, MAX_BUDGET = "pretrained/codegen", 10_000, 1_000_000
 
@@ -24,12 +34,12 @@ _MOST_DOUBTS = 30
 """Fits that only CPython can judge, since they pass the interpreter's bounds, and that fail."""
 
 _SECOND_THOUGHTS = 300
-"""Candidates that are tried after a fit, for a smaller one."""
+"""Candidates that are tried after a fit, for a better one."""
 
 Fits = Iterator[tuple[Draft, bool]]
 Search = Callable[[Board, Bank], Fits]
 
-_board = jax.jit(Posed.board)
+_board, _needed = jax.jit(Posed.board), jax.jit(lambda draft: draft.needed)
 
 
 class Solution(NamedTuple):
@@ -72,8 +82,14 @@ def guided_by(run: Any) -> Search:
 
 def solve_one(problem: Problem | Refusal, find: Search, budget: int) -> Solution:
     """If a fit fails a case that the device had no room for, it starts again with that one."""
+    report(problem)
     if isinstance(problem, Refusal):
         return Solution(problem.name, None, 0, problem.reason)
+    if len(problem.cases) > 2 and len({repr(y) for _, y in problem.cases}) == 1:
+        _log.warning("%r: all its cases have the same result", problem.name)
+        code = constant_source(problem, problem.cases[0][1])
+        passed = all(cpython.passes(code, problem.name, problem.cases))
+        return Solution(problem.name, code if passed else None, 1)
     problem, spent = problem._replace(hidden=[]), 0
     shown = shown_cases(problem)
     while spent < budget:
@@ -90,21 +106,29 @@ def solve_one(problem: Problem | Refusal, find: Search, budget: int) -> Solution
 def _choose(
     problem: Problem, shown: list[Case], board: Board, bank: Bank, fits: Fits
 ) -> tuple[str | None, Case | None]:
-    """The smallest of the first fits to pass in CPython, or else a case that was not shown."""
-    best, doubts = None, 0
+    """The best of the first fits to pass in CPython, or else a case that was not shown.
+
+    It is best to ignore no argument, and then to be small.
+    """
+    best, doubts, required = None, 0, essential_arguments(problem)
     for draft, certain in fits:
         if not certain and doubts >= _MOST_DOUBTS:
             continue
-        code = source(problem, board, draft)
-        rank = int(np.sum(draft.operations >= 0)), len(code)
+        code, needed = source(problem, board, draft), np.asarray(_needed(draft))
+        ignored = np.sum(~needed[required])
+        rank = ignored, needed[LEAVES:].sum(), len(code)
         if best and rank >= best[0]:
             continue
         verdicts = cpython.passes(code, problem.name, problem.cases)
         failed = [case for case, right in zip(problem.cases, verdicts, strict=True) if not right]
         doubts += bool(failed)
+        if None in verdicts:
+            doubts += _MOST_DOUBTS // 3
+            slow = verdicts.index(None) + 1
+            _log.warning("%r: a fit took over %d s by case %d", problem.name, cpython.SECONDS, slow)
         if not failed:
             # Where few results differ, programs fit by chance, and the likeliest is the safest.
-            if len({repr(y) for _, y in problem.cases}) <= 3:
+            if not ignored and len({repr(y) for _, y in problem.cases}) <= 3:
                 return code, None
             best = rank, code
             bank.budget = min(bank.budget, bank.candidates + _SECOND_THOUGHTS)

@@ -61,7 +61,7 @@ def test_it_learns_a_users_problems_without_a_teacher(cli, capfd):
     Path("p.json").write_text(json.dumps(PROBLEMS))
     Path("c.yaml").write_text(CONFIG)
     assert entry.run(MAIN, words("train --config c.yaml")) == 0
-    assert "vocab_size" in capfd.readouterr().err
+    assert "vocab_size" in capfd.readouterr().out
     log = list(csv.DictReader(Path("logs/training_log.csv").read_text().splitlines()))
     assert list(log[0]) == ["episode", "reward", "loss", "success_rate", "length", "epsilon"]
     assert float(log[0]["success_rate"]) < 0.5 < float(log[-1]["success_rate"])

@@ -32,13 +32,36 @@ def test_the_reference_problems_are_solved_on_hidden_cases():
 
 def test_hidden_cases_change_nothing():
     cases = [[[1, 2], 3], [[5, -1], 4], [[0, 7], 7]]
-    assert solve(cases, hidden_cases=[[[3, 3], 77]]) == solve(cases)
+    found = solve(cases, hidden_cases=[[[3, 3], 77]])
+    assert found.code and found == solve(cases)
 
 
 def test_cases_past_the_eighth_count_too():
     cases = [[n, n] for n in range(1, 10)] + [[-4, 4]]
     exec(solve(cases).code, names := {})
     assert [names["f"](x) for x, _ in cases] == [y for _, y in cases]
+
+
+@pytest.mark.parametrize(
+    ("cases", "body"),
+    [
+        ([[1, 42], [7, 42], [12, 42]], "42"),
+        ([["abc", "ABC"], ["Abc", "ABC"], ["hello", "HELLO"]], "text.upper()"),
+        ([["Bob", "Hello Bob"], ["Joe", "Hello Joe"], ["Eli", "Hello Eli"]], "'Hello ' + text"),
+        ([[1, 51], [-7, 43], [20, 70], [333, 383]], "n + 50"),
+        ([[n, n] for n in (-(2**31), 2**31 - 1, 5, -3, 12)], "n"),
+    ],
+)
+def test_the_plain_answer_is_found(cases, body):
+    assert solve(cases).code.endswith(f"return {body}\n")
+
+
+def test_a_fit_that_uses_every_argument_is_preferred_unless_one_is_a_length():
+    largest = [[[a, b, c], max(b, c)] for a, b, c in [(1, 5, 3), (2, 4, 9), (-3, 7, 0), (6, 8, 11)]]
+    exec(solve(largest, docstring="The largest of three.").code, names := {})
+    assert names["f"](9, 1, 2) == 9
+    sums = [[[xs, len(xs)], sum(xs)] for xs in ([3, 9], [4, -1, 20], [7], [5, 5, 2, 1])]
+    assert solve(sums).code.endswith("return sum(numbers)\n")
 
 
 def test_two_strings_may_stand_for_a_truth_value():
@@ -54,15 +77,16 @@ def test_an_unsolved_problem_spends_its_budget_exactly(search):
 
 
 def test_the_enumerator_is_a_real_baseline():
-    solution = solver.solve_one(REFERENCE["is_palindrome"], enumeration, solver.BUDGET)
-    assert "[::-1]" in solution.code
+    cases = [[[a, b], a * b + a] for a, b in [(3, 4), (7, -2), (10, 9), (-5, 6), (1, 1)]]
+    exec(solve(cases, enumeration, solver.BUDGET).code, names := {})
+    assert names["f"](20, 30) == 620
 
 
 def test_cpython_tells_true_from_one_and_stops_an_endless_loop():
     cases = [([1], 1), ([1], True), ([0], 0)]
     assert cpython.passes("def f(x): return 1 // x", "f", cases) == [True, False, False]
     endless = "def f(x):\n while not x: pass\n return x"
-    assert cpython.passes(endless, "f", [([1], 1), ([0], 0), ([1], 1)]) == [True, False, False]
+    assert cpython.passes(endless, "f", [([1], 1), ([0], 0), ([1], 1)]) == [True, None, None]
 
 
 def test_the_command_solves_the_others_and_names_what_it_refuses(cli):

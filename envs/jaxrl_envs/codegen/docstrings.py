@@ -35,7 +35,8 @@ def words_in(text: str) -> Bool[np.ndarray, " words"]:
 
 
 def constants_in(text: str) -> list[int | str]:
-    """Quoted strings, numbers, and those that words name."""
+    """Quoted strings, numbers, and those that words name. Those of doctests are mere examples."""
+    text = re.sub(r">>>.*\n?.*", "", text)
     quoted = re.findall(rf"""(?<!\w)(['"`])([ -~]{{1,{LENGTH}}}?)\1(?!\w)""", text)
     numbers = re.findall(r"(?:(?<!\w)-)?(?<!\d)\d{1,9}(?!\d)", text)
     spoken = _spoken(text)

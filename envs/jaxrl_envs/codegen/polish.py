@@ -46,6 +46,14 @@ def _number(node: Any) -> int | None:
     return node.value if isinstance(node, ast.Constant) and type(node.value) is int else None
 
 
+def _offset(node: Any) -> int | None:
+    """The constant that `node` adds to something."""
+    adds = isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub)
+    if not adds or (number := _number(node.right)) is None:
+        return None
+    return number if isinstance(node.op, ast.Add) else -number
+
+
 def _literal(number: int) -> ast.expr:
     return ast.parse(str(number), mode="eval").body
 
@@ -86,6 +94,9 @@ class _Idioms(ast.NodeTransformer):
         left, right, kind = _number(node.left), _number(node.right), type(node.op)
         if kind is ast.Add and left is not None and right is not None:
             return _literal(left + right)
+        if (last := _offset(node)) is not None and (first := _offset(node.left)) is not None:
+            total = ast.BinOp(node.left.left, ast.Add(), _literal(first + last))
+            return self.visit(total) if first + last else node.left.left
         if kind in (ast.Add, ast.Sub) and right is not None and right < 0:
             return ast.BinOp(
                 node.left, (ast.Sub if kind is ast.Add else ast.Add)(), _literal(-right)

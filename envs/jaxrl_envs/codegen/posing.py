@@ -1,6 +1,7 @@
 """From a user's problem to arrays: which examples are shown, and which constants are offered."""
 
 import collections
+import itertools
 import re
 from typing import Any, NamedTuple
 
@@ -38,6 +39,13 @@ def shown_cases(problem: Problem) -> list[Case]:
     return [problem.cases[i] for i in sorted(np.argsort(turns, kind="stable")[:EXAMPLES])]
 
 
+def essential_arguments(problem: Problem) -> list[int]:
+    """The places of all that are not just another's length."""
+    columns = list(zip(*(arguments for arguments, _ in problem.cases), strict=True))
+    lengths = [tuple(map(len, x)) for x in columns if isinstance(x[0], str | list)]
+    return [place for place, column in enumerate(columns) if column not in lengths]
+
+
 def pose(problem: Problem, cases: list[Case] | None = None) -> Posed:
     cases, labels = cases or shown_cases(problem), _labels(problem.cases)
     results = [y == labels[1] if labels else y for _, y in cases]
@@ -61,19 +69,28 @@ def source(problem: Problem, board: Board, draft: Draft) -> str:
     return to_python(header, draft, leaves)
 
 
+def constant_source(problem: Problem, result: Any) -> str:
+    """The Python of a function that always returns `result`."""
+    draft = Draft.start(*np.zeros((2, LEAVES), np.int32))._replace(stack=np.array([LEAVES - 1]))
+    header = Header(problem.name, problem.parameters, problem.docstring)
+    return to_python(header, draft, [result] * LEAVES)
+
+
 def _labels(cases: list[Case]) -> list[str]:
     """The strings that stand for False and True, if the results are just two such."""
     if not isinstance(cases[0][1], str) or len(cases) < 3:
         return []
     counts = collections.Counter(y for _, y in cases)
-    copied = all(any(isinstance(x, str) and y in x for x in xs) for xs, y in cases)
+    copied = all(
+        any(isinstance(x, str) and set(y.lower()) <= set(x.lower()) for x in xs) for xs, y in cases
+    )
     if len(counts) != 2 or copied:
         return []
     return sorted(counts, key=lambda y: (not _DENIAL.search(y), -counts[y]))
 
 
 def _constants_of(cases: list[Case]) -> list[Any]:
-    """Results that recur, text that results add, and marks that they drop."""
+    """Results that recur, a steady offset or factor, text that is added, and marks that go."""
     results = [y for _, y in cases]
     if type(results[0]) not in (int, str):
         return []
@@ -81,7 +98,14 @@ def _constants_of(cases: list[Case]) -> list[Any]:
     found = [
         y for y, n in counts.most_common(3) if n > len(cases) / 3 or len(counts) <= 3 < len(cases)
     ]
+    if type(results[0]) is type(cases[0][0][0]) is int:
+        offsets = {abs(y - x) for (x, *_), y in cases}
+        factors = {y / x for (x, *_), y in cases if x}
+        steady = [k for own in (offsets, factors) if len(own) == 1 < len(cases) for k in own]
+        found += [int(k) for k in steady if k == int(k) and 1 < abs(k) < 2**31]
     if isinstance(results[0], str):
+        ends = (_shared_start([y[::way] for y in results])[::way] for way in (1, -1))
+        found += [end for end in ends if end and len(counts) > 1]
         added, dropped = collections.Counter(), collections.Counter()
         for arguments, y in cases:
             given = "".join(x for x in arguments if isinstance(x, str))
@@ -94,3 +118,8 @@ def _constants_of(cases: list[Case]) -> list[Any]:
             x for x, n in added.most_common(1) + dropped.most_common(1) if 2 * n >= len(cases) > 1
         ]
     return found
+
+
+def _shared_start(texts: list[str]) -> str:
+    columns = itertools.takewhile(lambda cs: len(set(cs)) == 1, zip(*texts, strict=False))
+    return "".join(column[0] for column in columns)

@@ -7,6 +7,7 @@ it is needed twice or inside a loop. Nothing from a problem is pasted: it all go
 import ast
 import collections
 import copy
+import inspect
 import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -44,7 +45,9 @@ def to_python(header: Header, draft: Draft, leaves: Sequence[Any]) -> str:
         result = ast.IfExp(result, *map(ast.Constant, header.labels[::-1]))
     function: Any = ast.parse("def f(): pass").body[0]
     function.name, function.args.args = header.name, list(map(ast.arg, header.parameters))
-    docstring = [ast.Expr(ast.Constant(header.docstring))] if header.docstring else []
+    text, *more = inspect.cleandoc(header.docstring).split("\n")
+    text += "".join(f"\n    {line}".rstrip(" ") for line in more) + "\n    " * bool(more)
+    docstring = [ast.Expr(ast.Constant(text))] if text else []
     function.body = [*docstring, *writer.statements, ast.Return(result)]
     return polish(function, writer.taken)
 

@@ -1,6 +1,7 @@
 """Problem files: reading them, and saying why a problem is outside the language."""
 
 import ast
+import difflib
 import json
 import keyword
 import logging
@@ -24,6 +25,7 @@ Source = str | os.PathLike[str] | list[dict[str, Any]]
 Case = tuple[list[Any], Any]
 """The arguments, and the expected result."""
 
+_KEYS = {"function_name", "docstring", "parameters", "starter_code", "test_cases", "hidden_cases"}
 _NAMES = {Type.INT: "abcdef", Type.BOOL: "pqrsuv", Type.STR: ("text", "other")}
 _NAMES |= {Type.LIST: ("numbers", "others")}
 _KINDS = {Type.INT: "an int", Type.BOOL: "a bool", Type.STR: "a string", Type.LIST: "a list"}
@@ -80,7 +82,7 @@ def _read(path: str | os.PathLike[str]) -> Any:
     if len(content) > MAX_BYTES:
         raise UsageError(f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB")
     try:
-        return json.loads(content, object_pairs_hook=_without_repeats)
+        return json.loads(content, object_pairs_hook=_with_repeats)
     except json.JSONDecodeError as error:
         raise UsageError(f"{path}, line {error.lineno}: {error.msg}") from None
     except UnicodeError:
@@ -105,6 +107,14 @@ def _parse(entries: list[Any]) -> list[Problem | Refusal]:
     return problems
 
 
+def _with_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A repeated key is kept, with a space added, so that only its own problem is refused."""
+    fields = {}
+    for key, value in pairs:
+        fields[f"{key} " if key in fields else key] = value
+    return fields
+
+
 def _without_repeats(pairs: list[tuple[Any, Any]]) -> dict[str, Any]:
     fields = {}
     for key, value in pairs:
@@ -118,7 +128,10 @@ def _problem(fields: dict[str, Any]) -> Problem:
     for key in ("docstring", "starter_code"):
         if not isinstance(text := fields.get(key, ""), str) or len(text) > MAX_TEXT:
             raise UsageError(f"{key} must be a string of at most {MAX_TEXT:,} characters")
-    starter, notes = _starter(fields.get("starter_code", ""))
+    starter, notes = _starter(fields.get("starter_code", ""), fields.get("function_name"))
+    for key in sorted(fields.keys() - _KEYS):
+        for meant in difflib.get_close_matches(key, _KEYS, 1, 0.8):
+            notes.append(f"the key {key!r} is ignored; did you mean {meant!r}?")
     fields = starter | fields
     if "function_name" not in fields:
         raise UsageError("it has no function_name")
@@ -132,6 +145,8 @@ def _problem(fields: dict[str, Any]) -> Problem:
 
     visible = _pairs(fields.get("test_cases"), "test_cases")
     hidden = _pairs(fields["hidden_cases"], "hidden_cases") if fields.get("hidden_cases") else []
+    if all(given == [] for given, _ in visible) and not parameters:
+        raise UsageError("it has no arguments")
     spread = _are_argument_lists([given for given, _ in visible], parameters)
     cases, hidden = (
         [(list(x) if spread and isinstance(x, list) else [x], y) for x, y in pairs]
@@ -139,13 +154,17 @@ def _problem(fields: dict[str, Any]) -> Problem:
     )
     kinds = _check(cases)
     doubtful = spread and not parameters and set(kinds) == {Type.INT}
-    if doubtful and re.search(r"list|array", f"{name} {docstring}", re.IGNORECASE):
+    counted = re.search(r"two|three|four", text := f"{name} {docstring}".lower())
+    if doubtful and (not counted or re.search(r"list|array", text)):
         notes.append(f"each input is read as {len(kinds)} arguments; for one list, give parameters")
+    types = [list(map(type, (*arguments, y))) for arguments, y in cases[:1] + hidden]
+    if odd := [number for number, own in enumerate(types) if own != types[0]]:
+        notes.append(f"case {odd[0]} of hidden_cases does not have the types of test_cases")
     return Problem(name, docstring, parameters or _default_names(kinds), cases, hidden, notes)
 
 
-def _starter(code: str) -> tuple[dict[str, Any], list[str]]:
-    """The fields that the first `def` supplies, and a note if there is more. It is never run."""
+def _starter(code: str, name: Any) -> tuple[dict[str, Any], list[str]]:
+    """The fields from the `def` of `name`, or else the first, and any note. It is never run."""
     if not code.strip():
         return {}, []
     for ending in ("", "\n pass"):
@@ -153,8 +172,10 @@ def _starter(code: str) -> tuple[dict[str, Any], list[str]]:
             statements = ast.parse(code.strip() + ending).body
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             continue
-        for node in statements:
+        for node in sorted(statements, key=lambda node: getattr(node, "name", "") != name):
             if isinstance(node, ast.FunctionDef):
+                if node.args.vararg or node.args.kwonlyargs:
+                    raise UsageError("starter_code has *args or keyword-only parameters")
                 names = [x.arg for x in (*node.args.posonlyargs, *node.args.args)]
                 fields = {"function_name": node.name, "docstring": ast.get_docstring(node) or ""}
                 body = {ast.unparse(x) for x in node.body[bool(fields["docstring"]) :]}
@@ -162,7 +183,7 @@ def _starter(code: str) -> tuple[dict[str, Any], list[str]]:
                 bare &= ast.unparse(node.args) == ", ".join(names) and node.returns is None
                 notes = [] if bare else ["starter_code gives the names; the rest of it is ignored"]
                 return fields | ({"parameters": names} if names else {}), notes
-    return {}, ["starter_code is ignored: it has no def that parses"]
+    return {}, ["starter_code is ignored: it has no top-level def that parses"]
 
 
 def _identifier(name: Any) -> str:
@@ -178,7 +199,7 @@ def _pairs(cases: Any, key: str) -> list[Any]:
     for number, case in enumerate(cases, 1):
         if not isinstance(case, list | tuple) or len(case) != 2:
             raise UsageError(f"case {number} of {key} must be a pair [input, expected]")
-    return cases
+    return [(list(x) if isinstance(x, tuple) else x, y) for x, y in cases]
 
 
 def _are_argument_lists(inputs: list[Any], parameters: list[str]) -> bool:

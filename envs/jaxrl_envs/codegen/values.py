@@ -92,7 +92,7 @@ def encode(examples: Sequence[Any]) -> Any:
             length[row], x = len(x), list(map(ord, x)) if isinstance(x, str) else x
         items[row, : length[row]] = x
     status = (abs(items.astype(float)) > LIMIT).any(-1).astype(np.int32) * UNKNOWN
-    return Value._make([items, length, status])
+    return Value._make([items * (status == FINE)[:, None], length, status])
 
 
 def decode(value: Value, kind: int) -> list[Any]:

@@ -1,5 +1,6 @@
 """Episodes, rewards, and the code that they print."""
 
+import inspect
 from functools import cache
 
 import jax
@@ -88,7 +89,8 @@ def test_names_may_shadow_built_ins_and_text_stays_text():
     docstring = '"""\nraise SystemExit\n\\'
     code, *_ = write([[[1, 2], 3]], "total", parameters=["sum"], docstring=docstring)
     exec(code, names := {})
-    assert (names["f"]([4, 5]), names["f"].__doc__) == (9, docstring)
+    assert (names["f"]([4, 5]), inspect.getdoc(names["f"])) == (9, docstring)
+    assert "\n    raise" in code
 
 
 def test_the_teacher_solves_generated_problems_with_legal_actions():

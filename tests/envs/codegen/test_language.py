@@ -29,6 +29,7 @@ def test_random_programs_equal_cpython_or_are_flagged():
         ("remainder", (7, 0), FAILED, None),
         ("times", (46_000, 46_000), FINE, 2_116_000_000),
         ("times", (65_536, 65_536), UNKNOWN, None),  # It wraps to 0.
+        ("divisor", (-(2**31), 3), UNKNOWN, None),  # Euclid's loop would never end.
         ("power", (2, -1), FAILED, None),
         ("product", ([],), FINE, 1),
         ("largest", ([],), FAILED, None),

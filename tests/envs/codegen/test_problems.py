@@ -13,7 +13,7 @@ def read(cases, **fields):
 @pytest.mark.parametrize(
     ("cases", "fields", "first", "parameters"),
     [
-        ([[[1, 2], 3], [[4, 5], 9]], {}, [1, 2], ["a", "b"]),
+        ([[(1, 2), 3], [[4, 5], 9]], {"docstring": "Add two ints."}, [1, 2], ["a", "b"]),
         ([[[1, 2], 3], [[4], 4], [[], 0]], {}, [[1, 2]], ["numbers"]),
         ([[[1, 2], 3], [[4, 5], 9]], {"parameters": ["xs"]}, [[1, 2]], ["xs"]),
         ([[[[1, 2]], 3]], {"parameters": ["xs"]}, [[1, 2]], ["xs"]),
@@ -40,6 +40,8 @@ def test_the_form_of_the_arguments_is_decided_once(cases, fields, first, paramet
         ([[[1, 2], 3], [4, 4]], {}, "ambiguous"),
         ([[[1, 2], 3], [[4], 4]], {"parameters": ["a", "b"]}, "ambiguous"),
         ([[1, 2, 3]], {}, "must be a pair"),
+        ([[[], 42]], {}, "no arguments"),
+        ([[[1, 2], 3]], {"starter_code": "def f(x, *, y):"}, "keyword-only"),
         ([], {}, "test_cases must be a list"),
         ([[1, 2]], {"function_name": "f(): pass\nimport os"}, "not a Python identifier"),
         ([[1, 2]], {"parameters": ["lambda"]}, "not a Python identifier"),
@@ -51,7 +53,7 @@ def test_what_the_language_cannot_hold_is_refused_with_its_reason(cases, fields,
 
 
 def test_the_rest_of_a_starter_is_ignored_aloud(tmp_path):
-    starter = f"open({str(tmp_path / 'ran')!r}, 'w')\ndef f(x):\n    return 1"
+    starter = f"open({str(tmp_path / 'ran')!r}, 'w')\ndef g(y): ...\ndef f(x):\n    return 1"
     problem = read([[1, 2]], starter_code=starter)
     assert problem.parameters == ["x"] and "ignored" in problem.notes[0]
     assert not list(tmp_path.iterdir())
@@ -62,6 +64,26 @@ def test_files_as_people_save_them(tmp_path, encoding):
     text = json.dumps([{"Function_Name": "f", "TEST_CASES": [[1, 2]]}], indent=1)
     (file := tmp_path / "p.json").write_text(text, encoding, newline="\r\n")
     assert read_problems(file) == [read([[1, 2]])]
+
+
+@pytest.mark.parametrize(
+    ("fields", "note"),
+    [
+        ({}, "read as 2 arguments"),
+        ({"paramters": ["xs"]}, "did you mean 'parameters'"),
+        ({"hidden_cases": [[[1, 2], 3], [[1, 2], 0.5]]}, "case 2 of hidden_cases"),
+    ],
+)
+def test_doubts_are_noted(fields, note):
+    assert note in " ".join(read([[[1, 2], 3]], **fields).notes)
+
+
+def test_a_repeated_key_costs_only_its_own_problem(tmp_path):
+    cases = ('[[1, {"A": 1, "a": 1}]]', '[[1, 2]], "test_cases": [[1, 3]]', "[[1, 2]]")
+    entries = ",".join(f'{{"function_name": "f", "test_cases": {x}}}' for x in cases)
+    (file := tmp_path / "p.json").write_text(f"[{entries}]")
+    with_dict, repeated, good = read_problems(file)
+    assert "a dict" in with_dict.reason and "repeated" in repeated.reason and good.cases
 
 
 def test_malformed_json_names_the_line(tmp_path):
