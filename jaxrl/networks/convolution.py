@@ -11,6 +11,9 @@ from jaxrl.networks.layers import matmul
 from jaxrl_envs import UsageError
 from jaxrl_envs.fusion import materialize
 
+_MOST_BYTES, _PIECE_BYTES = 2**25, 2**21
+"""Of patches: the most that are gathered at once, and otherwise how many, to stay in the cache."""
+
 
 class Conv(nn.Module):
     """A square convolution with orthogonal initial weights."""
@@ -34,7 +37,7 @@ class Conv(nn.Module):
         kernel = orthogonal_param(self, "kernel", shape, 2**0.5)
         bias = self.param("bias", nn.initializers.zeros, (self.features,))
         return bias + jax.lax.platform_dependent(
-            x, kernel, cpu=self._by_patches, default=self._native
+            x, kernel, cpu=self._in_pieces, default=self._native
         )
 
     @nn.nowrap
@@ -44,6 +47,19 @@ class Conv(nn.Module):
         return jax.lax.conv_general_dilated(
             x, kernel, (self.stride, self.stride), "VALID", dimension_numbers=layout
         )
+
+    @nn.nowrap
+    def _in_pieces(self, x: Array, kernel: Array) -> Array:
+        """A large batch goes through in turns, and its gradient gathers the patches again."""
+        size = x.size * x.dtype.itemsize * (self.size / self.stride) ** 2
+        if size <= _MOST_BYTES:
+            return self._by_patches(x, kernel)
+        turns = next(
+            (n for n in range(int(size / _PIECE_BYTES), len(x)) if len(x) % n == 0), len(x)
+        )
+        convolve = jax.checkpoint(self._by_patches, prevent_cse=False)
+        y = jax.lax.map(lambda x: convolve(x, kernel), x.reshape(turns, -1, *x.shape[1:]))
+        return jax.lax.collapse(y, 0, 2)
 
     @nn.nowrap
     def _by_patches(self, x: Array, kernel: Array) -> Array:

@@ -3,12 +3,15 @@ import numpy as np
 import pytest
 
 from jaxrl import UsageError
+from jaxrl.networks import convolution
 from jaxrl.networks.convolution import Conv
 
 
-@pytest.mark.parametrize("form", ["_by_patches", "_native"])
+@pytest.mark.parametrize("form", ["_by_patches", "_in_pieces", "_native"])
 @pytest.mark.parametrize(("batch", "size", "stride"), [(2, 3, 1), (2, 4, 2), (2, 2, 3), (20, 3, 1)])
-def test_both_forms_and_their_gradients_match_a_plain_loop(form, batch, size, stride):
+def test_all_forms_and_their_gradients_match_a_plain_loop(monkeypatch, form, batch, size, stride):
+    monkeypatch.setattr(convolution, "_MOST_BYTES", 30_000 if batch > 2 else 8000)
+    monkeypatch.setattr(convolution, "_PIECE_BYTES", 30_000 if batch > 2 else 2000)
     rng = np.random.default_rng(0)
     x, kernel = rng.normal(size=(batch, 9, 12, 3)), rng.normal(size=(size * size * 3, 5))
     y, pull_back = jax.vjp(getattr(Conv(5, size, stride), form), x.astype("f"), kernel.astype("f"))
