@@ -103,7 +103,7 @@ def measure(name, search, problems, budget, show):
         if show:
             verdict = {None: "not found", False: "fails hidden cases", True: "solved"}[right]
             print(f"# {problem.name}: {verdict}, {solution.candidates}\n{solution.code or ''}")
-    within = [sum(n <= 10**i for n in solved) if 10**i <= budget else "" for i in range(1, 6)]
+    within = [sum(n <= 10**i for n in solved) if 10**i <= budget else "" for i in (3, 4, 5)]
     cells = name, *within, fits, f"{statistics.median(seconds):.2f} s"
     print(f"| {' | '.join(map(str, cells))} | {candidates / sum(seconds):,.0f} |", flush=True)
 
@@ -123,8 +123,8 @@ def main():
     print(
         f"{len(problems)} problems; {sum(not isinstance(p, Problem) for p in problems)} refused\n"
     )
-    print("| Search | 10 | 100 | 1,000 | 10,000 | 100,000 | Fits | Median time | Candidates/s |")
-    print("|---" * 9 + "|")
+    print("| Search | 1,000 | 10,000 | 100,000 | Fits | Median time | Candidates/s |")
+    print("|---" * 7 + "|")
     for name in options.searches:
         measure(name, searcher(name, run), problems, options.budget, options.show)
 

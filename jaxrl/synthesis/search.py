@@ -25,7 +25,7 @@ class Guide(NamedTuple):
     """Of the softmax that turns a draft's action values into chances."""
     max_steps: int
     """Of the environment that it was trained in."""
-    trust: float = 0.05
+    trust: float = 0.15
     """How far a draft's own value counts, beside the chances of the actions that led to it."""
 
 

@@ -112,7 +112,7 @@ def _choose(
     """
     best, doubts, required = None, 0, essential_arguments(problem)
     for draft, certain in fits:
-        if not certain and doubts >= _MOST_DOUBTS:
+        if not certain and (best or doubts >= _MOST_DOUBTS):
             continue
         code, needed = source(problem, board, draft), np.asarray(_needed(draft))
         ignored = np.sum(~needed[required])
