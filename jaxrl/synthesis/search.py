@@ -105,7 +105,7 @@ def fits(guide: Guide, board: Board, bank: Bank) -> Iterator[tuple[Draft, bool]]
     nodes, size, tried = with_rows((drafts, numbers), frontier.capacity + 1), 0, 0
     chances, stacks = np.zeros(1, np.float32), set()
     while True:
-        if count := len(chances):
+        if (count := len(chances)) and frontier.capacity:
             rows = padded(np.arange(count))
             inputs = pick(drafts, rows, np), pick(bank.traits, numbers[rows], np)
             onward, bonus = pick(_judge(guide, bank.task, *inputs), np.s_[:count], np)

@@ -7,7 +7,7 @@ import pytest
 import code_problems
 import jaxrl
 from code_solving import enumeration
-from jaxrl.synthesis import cpython, solver
+from jaxrl.synthesis import cpython, search, solver
 from jaxrl_envs.codegen.problems import read_problems
 
 REFERENCE = {x.name: x for x in read_problems(code_problems.problems("reference"))}
@@ -18,9 +18,9 @@ def guided():
     return solver.guided_by(solver.open_writer(solver.SHIPPED))
 
 
-def solve(cases, search=None, budget=2000, **fields):
+def solve(cases, find=None, budget=2000, **fields):
     (problem,) = read_problems([{"function_name": "f", "test_cases": cases} | fields])
-    return solver.solve_one(problem, search or guided(), budget)
+    return solver.solve_one(problem, find or guided(), budget)
 
 
 def test_the_reference_problems_are_solved_on_hidden_cases():
@@ -70,10 +70,18 @@ def test_two_strings_may_stand_for_a_truth_value():
     assert [names["f"](n) for n in (8, 9)] == ["Yes", "No"]
 
 
-@pytest.mark.parametrize("search", [None, enumeration])
-def test_an_unsolved_problem_spends_its_budget_exactly(search):
+@pytest.mark.parametrize("find", [None, enumeration])
+def test_an_unsolved_problem_spends_its_budget_exactly(find):
     cases = list(map(list, enumerate([811, -3, 90210, 17, -4444, 65, 2, 31337])))
-    assert solve(cases, search, budget=300) == ("f", None, 300, None)
+    assert solve(cases, find, budget=300) == ("f", None, 300, None)
+
+
+@pytest.mark.parametrize("budget", [1, 7, 100])
+def test_a_search_may_run_out_of_actions_before_candidates(monkeypatch, budget):
+    monkeypatch.setattr(search, "_ACTIONS_PER_CANDIDATE", 1)
+    cases = list(map(list, enumerate([811, -3, 90210, 17, -4444])))
+    solution = solve(cases, budget=budget)
+    assert solution.code is None and solution.candidates <= budget
 
 
 def test_the_enumerator_is_a_real_baseline():
