@@ -87,6 +87,8 @@ class _Idioms(ast.NodeTransformer):
         inner = self.generic_visit(node).operand  # pyright: ignore[reportAttributeAccessIssue]
         if isinstance(node.op, ast.Not) and isinstance(inner, ast.Compare):
             return ast.Compare(inner.left, [_OPPOSITES[type(inner.ops[0])]()], inner.comparators)
+        if isinstance(node.op, ast.USub) and isinstance(getattr(inner, "op", None), ast.Sub):
+            return ast.BinOp(inner.right, inner.op, inner.left)
         return node if (number := _number(node)) is None else _literal(number)
 
     def visit_BinOp(self, node: Any) -> ast.AST:

@@ -5,6 +5,7 @@ import itertools
 import re
 from typing import Any, NamedTuple
 
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Int
 
@@ -71,7 +72,7 @@ def source(problem: Problem, board: Board, draft: Draft) -> str:
 
 def constant_source(problem: Problem, result: Any) -> str:
     """The Python of a function that always returns `result`."""
-    draft = Draft.start(*np.zeros((2, LEAVES), np.int32))._replace(stack=np.array([LEAVES - 1]))
+    draft = Draft.start(*jnp.zeros((2, LEAVES), int))._replace(stack=np.array([LEAVES - 1]))
     header = Header(problem.name, problem.parameters, problem.docstring)
     return to_python(header, draft, [result] * LEAVES)
 
