@@ -17,6 +17,8 @@ def test_examples_train(code):
     exec(code, names)
     if "scores" in names:
         assert (names["scores"] > 50).all()  # A random policy has 22.
+    elif "fitness" in names:
+        assert names["fitness"].mean() > 0.5  # Random genes have 0.
     elif "solution" in names:
         assert code.split("# ... ")[1] in names["solution"].code
     else:

@@ -79,7 +79,7 @@ def test_the_curriculum_has_three_stages(progress, passed, errors, score):
         ("indices, times 0", "return [i * x for i, x in enumerate(xs)]"),
         ("largest, push 0, smallest, ~minus 16", "return max(xs) - min(xs)"),
         ("largest, push 0, smallest, minus 16, negated", "return max(xs) - min(xs)"),
-        ("length, plus 1, plus 2, minus 4", "return len(xs)\n"),
+        ("length, plus 3, plus 4, minus 6", "return len(xs)\n"),
         ("sums, first, push 16, last, plus 17", "sums = list(accumulate(xs))\n"),
     ],
 )
