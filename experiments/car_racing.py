@@ -17,9 +17,9 @@ from jaxrl.cli.trial import open_trial
 from jaxrl.policy import random_policy
 from jaxrl.runs import config, lifecycle, loading
 from jaxrl.runs.checkpoints import Checkpoints
-from jaxrl.runs.files import accessing
 from jaxrl.runs.folder import RunFolder, dated
 from jaxrl.runs.progress import say
+from jaxrl_envs.files import accessing
 from jaxrl_envs.registry import shared_arguments
 
 NAME, EPISODE_STEPS = "car-racing", 1000

@@ -18,7 +18,7 @@ from jaxrl.cli import entry, scripts
 from jaxrl.cli.flags import Parser
 from jaxrl.runs import lifecycle, plots
 from jaxrl.runs.checkpoints import Checkpoints
-from jaxrl.runs.files import accessing, write_atomically
+from jaxrl.runs.files import write_atomically
 from jaxrl.runs.folder import RunFolder, dated
 from jaxrl.runs.logs import read_rows
 from jaxrl.runs.progress import say
@@ -27,6 +27,7 @@ from jaxrl.synthesis.attempts import attempts
 from jaxrl.synthesis.reference_config import EPISODE, Training
 from jaxrl_envs import UsageError
 from jaxrl_envs.codegen.problems import Problem, usable_problems
+from jaxrl_envs.files import accessing
 from jaxrl_envs.settings import Settings, setting
 
 LOG, SUMMARY, CURVES = "training_log.csv", "training_summary.json", "training_curves.png"

@@ -13,8 +13,8 @@ import jaxrl
 from jaxrl.cli import entry, play, scripts
 from jaxrl.cli.flags import Parser, whole_number
 from jaxrl.runs import config, lifecycle, loading, pretrained, yaml_io
-from jaxrl.runs.files import accessing
 from jaxrl.runs.folder import RunFolder, dated
+from jaxrl_envs.files import accessing
 
 STEPS_PER_SECOND = 40
 

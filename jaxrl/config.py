@@ -1,7 +1,7 @@
 """The settings that every agent has."""
 
 import dataclasses
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from jaxrl_envs import UsageError, spaces, vision, wrappers
 from jaxrl_envs.settings import Settings, setting
@@ -39,6 +39,13 @@ class AgentConfig(Settings):
         *("conv_channels", "conv_sizes", "conv_strides", "conv_padding"),
     )
     """Those that change what a set of weights means."""
+
+    def recipe(self, *floats: str) -> list[Any]:
+        """What tells policies apart: the `POLICY_FIELDS`, and the fields named in `floats`."""
+        numbers = (getattr(self, name) for name in floats)
+        # A traced one has no value to compare, and a policy does not outlive its trace.
+        numbers = [x if isinstance(x, float) else id(self) for x in numbers]
+        return [getattr(self, name) for name in self.POLICY_FIELDS] + numbers
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -97,17 +97,15 @@ def off_policy(
 
     def behavior(risk: Risk) -> Behavior:
         judge = dataclasses.replace(model, risk=risk)
-        settings = [getattr(config, name) for name in config.POLICY_FIELDS]
-        # A traced epsilon has no value to compare, and a policy does not outlive its trace.
-        epsilon = config.eval_epsilon if isinstance(config.eval_epsilon, float) else id(config)
+        greedy = isinstance(config.eval_epsilon, float) and config.eval_epsilon == 0
         return Behavior(
             env.observation_space,
             env.action_space,
-            (network, settings, num_levels, risk, epsilon),
+            (network, config.recipe("eval_epsilon"), num_levels, risk),
             preprocess,
             lambda size: (),
             judge.act,
-            evaluation_needs_key=epsilon != 0,
+            evaluation_needs_key=not greedy,
             action_values=judge.action_values,
             quantiles=judge.quantiles if num_levels else None,
             with_risk=behavior if num_levels else None,

@@ -70,7 +70,7 @@ def ppo(
     behavior = Behavior(
         env.observation_space,
         env.action_space,
-        (network, [getattr(config, name) for name in config.POLICY_FIELDS]),
+        (network, config.recipe()),
         preprocess,
         actor_critic.initial_memory,
         model.act,

@@ -81,14 +81,14 @@ class QModel:
     ) -> Int[Array, " B"]:
         """The index of the best action, or with probability `epsilon` of any legal one."""
         coin, pick = uniforms.T
-        returns = self.returns(weights, observation, self.levels(), noise_key, noise_each=True)
+        values = self.action_values(weights, observation, noise_key)
         legal = self.legal(observation)
         if legal is None:
             random = (pick * self.network.num_actions).astype(jnp.int32)
         else:
             ranks = legal.cumsum(-1)
             random = (ranks > pick[:, None] * ranks[:, -1:]).argmax(-1)
-        return jnp.where(coin < epsilon, random, self.values(returns, observation).argmax(-1))
+        return jnp.where(coin < epsilon, random, values.argmax(-1))
 
     def act(
         self,
@@ -103,9 +103,12 @@ class QModel:
         uniforms = jnp.ones(shape) if key is None else draw(jax.random.uniform, key, shape)
         return self.first_action + self.choose(weights, observation, epsilon, uniforms), memory
 
-    def action_values(self, weights: QWeights, observation: PyTree) -> Float[Array, "B A"]:
-        """The `Behavior.action_values` of a policy."""
-        return self.values(self.returns(weights, observation, self.levels()), observation)
+    def action_values(
+        self, weights: QWeights, observation: PyTree, noise_key: Key[Array, ""] | None = None
+    ) -> Float[Array, "B A"]:
+        """What acting goes by. It is also the `Behavior.action_values` of a policy."""
+        returns = self.returns(weights, observation, self.levels(), noise_key, noise_each=True)
+        return self.values(returns, observation)
 
     def quantiles(
         self, weights: QWeights, observation: PyTree, taus: Float[Array, " K"]

@@ -9,7 +9,7 @@ from jaxtyping import Array, Bool, Float, PyTree
 
 from jaxrl.networks.cores import Core, Memory
 from jaxrl.networks.layers import Dense
-from jaxrl.networks.torsos import features_of
+from jaxrl.networks.torsos import as_features
 
 
 class ActorCritic(nn.Module):
@@ -40,7 +40,7 @@ class ActorCritic(nn.Module):
         inputs = jax.tree.map(lambda x: x.reshape(starts.size, *x.shape[2:]), inputs)
         memory, features = dict(memory), []
         for name in sorted(memory):
-            x = features_of(self.torso.copy(name=f"{name}_torso"), inputs, starts.size)
+            x = as_features(self.torso.copy(name=f"{name}_torso")(inputs), starts.size)
             core = self.core.copy(name=f"{name}_core")
             memory[name], x = core(memory[name], x.reshape(*starts.shape, -1), starts)
             features.append(x.reshape(starts.size, -1))

@@ -19,12 +19,8 @@ _BY_LEAST_SIDE: dict[int, Convolutions] = {
 }
 
 
-def features_of(torso: nn.Module, inputs: PyTree[Array], batch_size: int) -> Array:
-    """`torso(inputs)`, refused unless it is a batch of features."""
-    return as_features(torso(inputs), batch_size)
-
-
 def as_features(x: PyTree[Array], batch_size: int) -> Array:
+    """What a torso returned, refused unless it is a batch of features."""
     if not isinstance(x, jax.Array) or x.ndim < 2 or len(x) != batch_size:
         found = x.shape if isinstance(x, jax.Array) else f"a {type(x).__name__}"
         raise UsageError(

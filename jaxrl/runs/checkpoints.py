@@ -15,8 +15,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxrl.runs.arrays import Arrays
-from jaxrl.runs.files import PARTIAL, accessing, write_atomically
+from jaxrl.runs.files import PARTIAL, write_atomically
 from jaxrl_envs import UsageError
+from jaxrl_envs.files import accessing
 
 _log = logging.getLogger(__name__)
 

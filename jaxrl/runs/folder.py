@@ -19,8 +19,9 @@ from jaxrl.policy import check_fit, describe_spaces
 from jaxrl.runs import config as configs
 from jaxrl.runs import yaml_io
 from jaxrl.runs.config import RunConfig
-from jaxrl.runs.files import PARTIAL, accessing, write_atomically
+from jaxrl.runs.files import PARTIAL, write_atomically
 from jaxrl_envs import Env, UsageError
+from jaxrl_envs.files import accessing
 
 T = TypeVar("T")
 

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from jaxrl.runs.files import accessing
 from jaxrl.runs.folder import RunFolder
 from jaxrl_envs import UsageError
+from jaxrl_envs.files import accessing
 
 Row = dict[str, Any]
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from jaxrl.runs.files import accessing
 from jaxrl_envs import UsageError
 from jaxrl_envs.episodes import LIMIT
+from jaxrl_envs.files import accessing
 from jaxrl_envs.humanoid.motor_fit import Log
 
 _MAX_BYTES = 200_000_000

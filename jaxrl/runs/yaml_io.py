@@ -6,8 +6,8 @@ from typing import Any
 
 import yaml
 
-from jaxrl.runs.files import accessing
 from jaxrl_envs import UsageError
+from jaxrl_envs.files import read_at_most
 
 _MAX_BYTES = 100_000
 
@@ -57,10 +57,7 @@ def parse(text: str | bytes, source: str) -> Any:
 
 
 def read_mapping(path: Path) -> dict[Any, Any]:
-    with accessing(path, "read"), path.open("rb") as file:
-        content = file.read(_MAX_BYTES + 1)
-    if len(content) > _MAX_BYTES:
-        raise UsageError(f"{path} is larger than the limit of {_MAX_BYTES // 1000} kB for a config")
+    content = read_at_most(path, _MAX_BYTES, f"{_MAX_BYTES // 1000} kB for a config")
     mapping = parse(content, str(path))
     if not isinstance(mapping, dict | None):
         raise UsageError(f"{path} must hold lines of the form `key: value`")

@@ -33,6 +33,7 @@ def attempts(
     Unless it is `greedy`, the agent draws its actions from the softmax of their values.
     """
     play, temperature = jax.jit(partial(_play, run.env)), run.config.teacher_temperature
+    posed = list(map(pose, problems))
 
     @cache
     def solves(code: str, number: int) -> bool:
@@ -42,7 +43,7 @@ def attempts(
     for episode in range(max(episodes, len(problems))):
         problem = problems[number := episode % len(problems)]
         key = jax.random.fold_in(jax.random.key(seed), episode)
-        end = jax.device_get(play(run.policy, pose(problem), key, temperature * (not greedy)))
+        end = jax.device_get(play(run.policy, posed[number], key, temperature * (not greedy)))
         code, steps = source(problem, end.board, end.board.draft), int(end.board.draft.steps)
         yield Attempt(number, code, float(end.score), steps, solves(code, number))
 

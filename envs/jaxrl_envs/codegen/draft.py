@@ -6,6 +6,7 @@ takes the entry under the top first. Its result replaces those entries. The othe
 pushes a slot, to start another chain from it.
 """
 
+import functools
 import itertools
 from typing import NamedTuple
 
@@ -39,7 +40,8 @@ ACTIONS = UNARY + SLOTS * (len(MOVES) - UNARY)
 MOVE_ARITIES = np.append(ARITIES, 0)[MOVES]
 
 
-def _result_types() -> np.ndarray:
+@functools.cache
+def _type_table() -> np.ndarray:
     """By the types under the top, at the top and in the slot, and by move. `NONE` is illegal."""
     table = np.zeros((len(Type),) * 3 + (len(MOVES),), np.int8)
     for move, (number, sources) in enumerate(_MOVES):
@@ -48,9 +50,6 @@ def _result_types() -> np.ndarray:
             operands = tuple(kinds[i] for i in sources[: MOVE_ARITIES[move]])
             table[(*kinds, move)] = kinds[_SLOT] if number == PUSH else typings.get(operands, 0)
     return table
-
-
-_RESULT_TYPES = _result_types()
 
 
 class Plan(NamedTuple):
@@ -146,7 +145,7 @@ class Draft(NamedTuple):
 
     def _result_types(self) -> Int[Array, "types moves"]:
         under = jnp.where(self.stack[1] < 0, Type.NONE, self.types[self.stack[1]])
-        return jnp.asarray(_RESULT_TYPES)[under, self.types[self.top]]
+        return jnp.asarray(_type_table())[under, self.types[self.top]]
 
 
 def action_of(move: Array, slot: Array) -> Array:

@@ -5,16 +5,15 @@ import itertools
 import re
 from typing import Any, NamedTuple
 
-import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Int
 
 from jaxrl_envs.codegen.board import ARGUMENTS, HINTS, Board, Typed, lay_out, pick
 from jaxrl_envs.codegen.docstrings import constants_in, words_in
 from jaxrl_envs.codegen.draft import LEAVES, Draft
-from jaxrl_envs.codegen.printer import Header, to_python
+from jaxrl_envs.codegen.printer import Header, constant_to_python, to_python
 from jaxrl_envs.codegen.problems import Case, Problem
-from jaxrl_envs.codegen.values import EXAMPLES, Value, decode
+from jaxrl_envs.codegen.values import EXAMPLES, decode
 
 _DENIAL = re.compile(r"\b(no|not|non|false|invalid)\b", re.IGNORECASE)
 
@@ -56,8 +55,7 @@ def pose(problem: Problem, cases: list[Case] | None = None) -> Posed:
     if not any(isinstance(x, str) for x in (*cases[0][0], results[0])):
         hints = [x for x in hints if not isinstance(x, str)]
     hints = Typed.of([[x] for x in dict.fromkeys(hints)][:HINTS], HINTS)
-    expected = Typed.of([results])
-    expected = Typed(Value(*(x[0] for x in expected.value)), expected.kind[0])
+    expected = pick(Typed.of([results]), 0, np)
     parts = Typed.of(columns, ARGUMENTS), hints, expected, words_in(text), np.int32(len(cases))
     return Posed._make(parts)
 
@@ -72,9 +70,7 @@ def source(problem: Problem, board: Board, draft: Draft) -> str:
 
 def constant_source(problem: Problem, result: Any) -> str:
     """The Python of a function that always returns `result`."""
-    draft = Draft.start(*jnp.zeros((2, LEAVES), int))._replace(stack=np.array([LEAVES - 1]))
-    header = Header(problem.name, problem.parameters, problem.docstring)
-    return to_python(header, draft, [result] * LEAVES)
+    return constant_to_python(Header(problem.name, problem.parameters, problem.docstring), result)
 
 
 def _labels(cases: list[Case]) -> list[str]:
@@ -108,13 +104,12 @@ def _constants_of(cases: list[Case]) -> list[Any]:
         ends = (_shared_start([y[::way] for y in results])[::way] for way in (1, -1))
         found += [end for end in ends if end and len(counts) > 1]
         added, dropped = collections.Counter(), collections.Counter()
+        surviving = set("".join(results) + "".join(results).swapcase())
         for arguments, y in cases:
             given = "".join(x for x in arguments if isinstance(x, str))
             known = re.escape(given + given.swapcase() + "\n")
             added.update(dict.fromkeys(re.findall(f"[^{known}]+", y), 1))
-            dropped.update(
-                sorted(set(given) - set("".join(results)) - set("".join(results).swapcase()))
-            )
+            dropped.update(sorted(set(given) - surviving))
         found += [
             x for x, n in added.most_common(1) + dropped.most_common(1) if 2 * n >= len(cases) > 1
         ]

@@ -43,13 +43,22 @@ def to_python(header: Header, draft: Draft, leaves: Sequence[Any]) -> str:
     result = writer.whole(int(draft.stack[0]))
     if header.labels:
         result = ast.IfExp(result, *map(ast.Constant, header.labels[::-1]))
+    return _define(header, [*writer.statements, ast.Return(result)], writer.taken)
+
+
+def constant_to_python(header: Header, result: Any) -> str:
+    """The function that always returns `result`."""
+    return _define(header, [ast.Return(_parse(repr(result)))], set())
+
+
+def _define(header: Header, body: list[ast.stmt], own_names: set[str]) -> str:
     function: Any = ast.parse("def f(): pass").body[0]
     function.name, function.args.args = header.name, list(map(ast.arg, header.parameters))
     text, *more = inspect.cleandoc(header.docstring).split("\n")
     text += "".join(f"\n    {line}".rstrip(" ") for line in more) + "\n    " * bool(more)
     docstring = [ast.Expr(ast.Constant(text))] if text else []
-    function.body = [*docstring, *writer.statements, ast.Return(result)]
-    return polish(function, writer.taken)
+    function.body = [*docstring, *body]
+    return polish(function, own_names)
 
 
 class _Writer:

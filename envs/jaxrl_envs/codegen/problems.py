@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from jaxrl_envs.codegen.board import ARGUMENTS
 from jaxrl_envs.codegen.values import LENGTH, Type, type_of
 from jaxrl_envs.errors import UsageError
+from jaxrl_envs.files import read_at_most
 
 _log = logging.getLogger("jaxrl.codegen")
 
@@ -74,13 +75,7 @@ def _label(source: Source) -> str:
 
 
 def _read(path: str | os.PathLike[str]) -> Any:
-    try:
-        with Path(path).expanduser().open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror or error}") from None
-    if len(content) > MAX_BYTES:
-        raise UsageError(f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB")
+    content = read_at_most(Path(path).expanduser(), MAX_BYTES, f"{MAX_BYTES // 10**6} MB")
     try:
         return json.loads(content, object_pairs_hook=_with_repeats)
     except json.JSONDecodeError as error:

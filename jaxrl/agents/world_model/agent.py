@@ -64,12 +64,10 @@ def world_model(
     torso = MLP(config.hidden_sizes, config.activation) if network is None else network
     model = WorldModel(config, torso, space, actions)
     trainer, contest = Trainer(config, axis_name), Contest(config, axis_name)
-    # Plans depend on it. A traced one has no value to compare, and a policy ends with its trace.
-    gamma = config.gamma if isinstance(config.gamma, float) else id(config)
     behavior = Behavior(
         env.observation_space,
         env.action_space,
-        (network, [getattr(config, name) for name in config.POLICY_FIELDS], gamma),
+        (network, config.recipe("gamma")),  # Plans are discounted by it.
         preprocess,
         model.initial_memory,
         model.act,

@@ -9,7 +9,7 @@ from jaxtyping import Array, Float
 
 from jaxrl.agents.world_model.config import WorldModelConfig
 from jaxrl.networks.layers import Dense
-from jaxrl.networks.torsos import MLP, features_of
+from jaxrl.networks.torsos import MLP, as_features
 from jaxrl.networks.transformer import Cache, Transformer
 
 _LOG_STD = -5.0, 3.0
@@ -70,7 +70,7 @@ class _Head(nn.Module):
 
     @nn.compact
     def __call__(self, inputs: Array) -> Array:
-        features = features_of(self.torso.copy(name="own_torso"), inputs, len(inputs))
+        features = as_features(self.torso.copy(name="own_torso")(inputs), len(inputs))
         return Dense(self.size, 0.01, name="output")(features.reshape(len(inputs), -1))
 
 
