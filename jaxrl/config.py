@@ -1,7 +1,7 @@
 """The settings that every agent has."""
 
 import dataclasses
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 from jaxrl_envs import UsageError, spaces, vision, wrappers
 from jaxrl_envs.settings import Settings, setting
@@ -10,7 +10,7 @@ from jaxrl_envs.wrappers import Filter
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class AgentConfig(Settings):
-    """What every agent has: the preprocessing of its observations, and convolutions over them."""
+    """What every agent has: the preprocessing of its observations, convolutions and a dtype."""
 
     keep_observations: tuple[int, ...] = setting(
         (), "entries of a vector observation to keep, hiding the rest; none keeps all", low=0
@@ -33,6 +33,10 @@ class AgentConfig(Settings):
     conv_strides: tuple[int, ...] = setting((), "stride of each convolution", low=1)
     conv_padding: int = setting(0, "zeros around each convolution's input", low=0, high=64)
 
+    compute_dtype: Literal["float32", "bfloat16"] = setting(
+        "float32", "of hidden layers; weights, memories, outputs and losses stay float32"
+    )
+
     POLICY_FIELDS: ClassVar[tuple[str, ...]] = (
         *("keep_observations", "crop_images", "grey_images", "sharpen_images"),
         *("edge_thresholds", "shrink_images", "frame_stack"),
@@ -40,12 +44,15 @@ class AgentConfig(Settings):
     )
     """Those that change what a set of weights means."""
 
+    OFF_AT_ZERO: ClassVar[tuple[str, ...]] = ()
+    """Floats whose 0, unless it is traced, leaves a part out of the state."""
+
     def recipe(self, *floats: str) -> list[Any]:
-        """What tells policies apart: the `POLICY_FIELDS`, and the fields named in `floats`."""
+        """What tells policies apart: the `POLICY_FIELDS`, the dtype and the named `floats`."""
         numbers = (getattr(self, name) for name in floats)
         # A traced one has no value to compare, and a policy does not outlive its trace.
         numbers = [x if isinstance(x, float) else id(self) for x in numbers]
-        return [getattr(self, name) for name in self.POLICY_FIELDS] + numbers
+        return [getattr(self, name) for name in (*self.POLICY_FIELDS, "compute_dtype")] + numbers
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, UInt8, UInt32
 
-from jaxrl_envs.fusion import materialize
+from jaxrl_envs.fusion import by_platform, materialize
 
 _TAN_22, _TAN_67, _ONE = 13573, 79109, 2**15
 """The slopes between flat, diagonal and upright gradients, in fixed point."""
@@ -28,8 +28,8 @@ def canny(images: UInt8[Array, "N H W"], low: int, high: int) -> Bool[Array, "N 
     dx, dy = ne + 2 * e + se - nw - 2 * w - sw, sw + 2 * s + se - nw - 2 * n - ne
     flat, upright = _ONE * abs(dy) < _TAN_22 * abs(dx), _ONE * abs(dy) > _TAN_67 * abs(dx)
     direction = jnp.where(flat, 0, jnp.where(upright, 1, jnp.where(dx * dy < 0, 2, 3)))
-    gradients = ((abs(dx) + abs(dy)) << 2 | direction).astype(jnp.int16)
-    gradients = _paste(gradients, 1, height + 2, width + 2)
+    gradients = (4 * (abs(dx) + abs(dy)) + direction).astype(jnp.int16)
+    gradients = _paste(gradients, 1, height + 2, width + 2).astype(jnp.uint32)  # ONNX's shifts.
 
     (nw, n, ne), (w, size, e), (sw, s, se) = around(gradients >> 2)
     direction = around(gradients & 3)[1][1]
@@ -54,10 +54,18 @@ def pad(images: Array, inset: int) -> Array:
 
 def _paste(images: Array, corner: int, height: int, width: int) -> Array:
     """`images` on a background of zeros."""
-    zeros = materialize(jnp.zeros((len(images), height, width), images.dtype))
-    return materialize(
-        jax.lax.dynamic_update_slice(zeros, materialize(images), (0, corner, corner))
-    )
+
+    def in_place(images: Array) -> Array:
+        zeros = materialize(jnp.zeros((len(images), height, width), images.dtype))
+        corners = 0, corner, corner
+        return materialize(jax.lax.dynamic_update_slice(zeros, materialize(images), corners))
+
+    def padded(images: Array) -> Array:
+        below, right = height - corner - images.shape[1], width - corner - images.shape[2]
+        margins = (0, 0), (corner, below), (corner, right)
+        return jnp.pad(images.astype(jnp.int32), margins).astype(images.dtype)
+
+    return by_platform(images, cpu=in_place, default=padded)
 
 
 def _spread(edges: UInt32[Array, "N h W"], weak: UInt32[Array, "N h W"]) -> UInt32[Array, "N h W"]:

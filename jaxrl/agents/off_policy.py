@@ -86,6 +86,7 @@ def off_policy(
         config.dueling,
         config.noisy,
         num_cosines,
+        config.compute_dtype,
     )
     first_action = int(actions.start)
     model = QModel(q_network, space, first_action, num_levels, risk, config.eval_epsilon)

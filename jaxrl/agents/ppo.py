@@ -65,6 +65,7 @@ def ppo(
         shared=config.shared_network,
         learn_std=config.learn_std,
         head_size=config.head_size,
+        dtype=config.compute_dtype,
     )
     model = Model(actor_critic, preprocess.space, actions)
     behavior = Behavior(

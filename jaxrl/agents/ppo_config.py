@@ -25,6 +25,7 @@ class PPOConfig(OnPolicyConfig):
         *OnPolicyConfig.POLICY_FIELDS,
         *("lstm_size", "lstm_layers", "head_size", "shared_network"),
     )
+    OFF_AT_ZERO = ("mirror_coef",)
 
     def __post_init__(self) -> None:
         super().__post_init__()

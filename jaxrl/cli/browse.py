@@ -1,12 +1,13 @@
 """`jaxrl list` and `jaxrl plot`."""
 
 import shutil
+import sys
 import textwrap
 from pathlib import Path
 
 from jaxrl.cli.flags import Parser
 from jaxrl.runs import config as configs
-from jaxrl.runs import plots, pretrained
+from jaxrl.runs import plots, pretrained, ranking, sweeps
 from jaxrl.runs.checkpoints import Checkpoints
 from jaxrl.runs.folder import RunFolder
 from jaxrl.runs.logs import read_rows
@@ -51,21 +52,29 @@ def list_all(arguments: list[str]) -> None:
 
 
 def plot(arguments: list[str]) -> None:
-    """Draw learning curves, with intervals over seeds."""
+    """Draw learning curves with intervals over seeds, and rank several runs."""
     parser = Parser("plot", plot.__doc__)
-    parser.add_argument("runs", nargs="+", metavar="DIR", help="run folders")
+    parser.add_argument("runs", nargs="+", metavar="DIR", help="run folders, or sweeps")
     parser.add_argument("--metric", nargs="+", default=(), help="the metrics to draw")
     parser.add_argument(
-        "--out", type=Path, metavar="FILE", help="curves.png: in the run, or here for several"
+        "--out", type=Path, metavar="FILE", help="curves.png: in DIR, or here for several"
     )
     flags = parser.parse(arguments)
     folders, runs = [RunFolder(path) for path in flags["runs"]], {}
     for folder in folders:
-        folder.check_is_run()
-        if not runs.setdefault(str(folder.path), read_rows(folder.metrics)):
+        for run in (inner := sweeps.runs_in(folder)):
+            run.check_is_run()
+            runs[str(run.path)] = read_rows(run.metrics)
+        if not any(runs[str(run.path)] for run in inner):
             raise UsageError(f"{folder.path} has no metrics yet")
     out = flags["out"] or (folders[0].path if len(folders) == 1 else Path()) / "curves.png"
-    plots.plot(runs, out, flags["metric"])
+    drawn = plots.plot(runs, out, flags["metric"])
+    if len(runs) > 1:
+        metric = sweeps.METRIC if sweeps.METRIC in drawn and not flags["metric"] else drawn[0]
+        scores = {
+            name: [*ranking.final_scores(rows, metric).values()] for name, rows in runs.items()
+        }
+        print(ranking.table(scores, metric), file=sys.stderr)  # Scripts read the path from stdout.
     print(out)
 
 

@@ -10,7 +10,8 @@ from collections.abc import Callable, Sequence
 import jax
 import platformdirs
 
-from jaxrl.cli import browse, evaluate, fit_motors, play, solve, train
+from jaxrl.cli import browse, cluster, evaluate, export, fit_motors, play, solve, train
+from jaxrl.runs import hosts
 from jaxrl.runs.lifecycle import Stopped
 from jaxrl_envs import UsageError
 from jaxrl_envs.errors import choose
@@ -19,9 +20,11 @@ _COMMANDS = {
     "list": browse.list_all,
     "train": train.train,
     "resume": train.resume,
+    "sweep": train.sweep,
     "eval": evaluate.evaluate,
     "play": play.play,
     "plot": browse.plot,
+    "export": export.export,
     "solve": solve.solve,
     "fit-motors": fit_motors.fit_motors,
 }
@@ -54,6 +57,8 @@ def run(command: Callable[[list[str]], None], arguments: list[str]) -> int:
         return _fail(str(stopped), 128 + stopped.signal)
     except KeyboardInterrupt:
         return _fail("interrupted", 128 + signal.SIGINT)
+    except hosts.Lost as error:
+        return _fail(f"error: {error}", 1)
     except jax.errors.JaxRuntimeError as error:
         # JAX passes on what a host environment's callback raised only as text.
         if inner := re.search(
@@ -81,4 +86,5 @@ def _cache_compilations() -> None:
 
 def _fail(message: str, status: int) -> int:
     print("jaxrl:", *message.splitlines(), file=sys.stderr)
+    cluster.leave(status)
     return status

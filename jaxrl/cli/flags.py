@@ -92,6 +92,22 @@ class KeyValues(argparse.Action):
         setattr(namespace, self.dest, gathered)
 
 
+class Grid(argparse.Action):
+    """Gathers `NAME=A,B,C` words into a list of names with their values, which are YAML."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: Any = None) -> None:
+        axes = list(getattr(namespace, self.dest))
+        for word in values:
+            name, _, text = word.partition("=")
+            items = yaml_io.parse(f"[{text}]", f"{option_string} {name}")
+            if not items or not isinstance(items, list):
+                raise UsageError(
+                    f"{option_string} takes words like learning_rate=3e-4,1e-3, not {word!r}"
+                )
+            axes.append((name, items))
+        setattr(namespace, self.dest, axes)
+
+
 def _show(value: Any) -> str:
     if isinstance(value, tuple | dict):
         return " ".join(map(str, value)) or "none"

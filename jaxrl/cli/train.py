@@ -1,27 +1,72 @@
-"""`jaxrl train` and `jaxrl resume`."""
+"""`jaxrl train`, `jaxrl resume` and `jaxrl sweep`."""
 
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from jaxrl.cli.flags import Parser
+from jaxrl.cli import cluster
+from jaxrl.cli.flags import Grid, Parser
 from jaxrl.runs import config as configs
-from jaxrl.runs import lifecycle, yaml_io
+from jaxrl.runs import lifecycle, sweeps, yaml_io
 from jaxrl.runs.folder import RunFolder, dated
 from jaxrl_envs import UsageError
 
 
+class _Request(NamedTuple):
+    preset: str
+    layers: list[dict[str, Any]]
+    """Of settings: the preset's, the file's and the flags'."""
+    out: str | None
+    resume: bool
+
+
 def train(arguments: list[str]) -> None:
     """Train a preset. Flags override --config, which overrides the preset."""
-    parser = Parser("train", train.__doc__)
-    parser.usage = "%(prog)s PRESET [--config FILE] [--out DIR] [--resume] [--SETTING X ...]"
-    parser.add_argument("preset", help=f"one of {', '.join(configs.preset_names())}")
+    request = _read(Parser("train", train.__doc__), arguments)
+    config = configs.merge(*request.layers)
+    lifecycle.start(config, request.out, dated(f"{request.preset}-{config.env}"), request.resume)
+
+
+def sweep(arguments: list[str]) -> None:
+    """Train a preset at each point of a grid of settings, and rank the points."""
+    parser = Parser("sweep", sweep.__doc__)
+    parser.add_argument(
+        "--grid",
+        nargs="+",
+        action=Grid,
+        default=[],
+        metavar="NAME=A,B",
+        help="such as learning_rate=3e-4,1e-3 hidden_sizes=[64],[64,64] env_args.gravity=-5,-10",
+    )
+    request = _read(parser, arguments, "--grid NAME=A,B ... ")
+    grid = request.layers[-1].pop("grid")
+    sweeps.sweep(
+        request.layers, grid, request.out, dated(f"{request.preset}-sweep"), request.resume
+    )
+
+
+def resume(arguments: list[str]) -> None:
+    """Continue a run to its planned end, or extend it."""
+    parser = Parser("resume", resume.__doc__)
+    parser.add_argument("run", metavar="DIR", help="the run folder")
+    parser.add_settings(configs.RunConfig, dict.fromkeys(("total_steps", "devices"), "as before"))
+    cluster.add_flags(parser)
+    cluster.join(flags := parser.parse(arguments))
+    lifecycle.resume(RunFolder(flags.pop("run")), flags)
+
+
+def _read(parser: Parser, arguments: list[str], more: str = "") -> _Request:
+    names = configs.preset_names()
+    parser.usage = f"%(prog)s PRESET {more}[--config FILE] [--out DIR] [--resume] [--SETTING X ...]"
+    parser.add_argument("preset", help=f"one of {', '.join(names)}")
     parser.add_argument("--config", type=Path, metavar="FILE", help="a YAML file of settings")
-    parser.add_argument("--out", metavar="DIR", help="the run folder (a new one under runs/)")
-    parser.add_argument("--resume", action="store_true", help="continue the run in --out, if any")
+    parser.add_argument("--out", metavar="DIR", help="the folder (a new one under runs/)")
+    parser.add_argument("--resume", action="store_true", help="continue what is in --out, if any")
+    cluster.add_flags(parser)
     if not arguments or arguments[0].startswith("-"):
         if {"-h", "--help"} & set(arguments):
-            parser.epilog = "`jaxrl train PRESET --help` lists the preset's settings."
+            parser.epilog = f"`{parser.prog} PRESET --help` lists the preset's settings."
             parser.parse(["--help"])
-        raise UsageError(f"name a preset first: jaxrl train {'|'.join(configs.preset_names())} ...")
+        raise UsageError(f"name a preset first: {parser.prog} {'|'.join(names)} ...")
 
     # The preset names the agent, whose settings are the remaining flags.
     path = configs.preset_path(arguments[0])
@@ -32,14 +77,6 @@ def train(arguments: list[str]) -> None:
     _, file, out, resume = (flags.pop(name) for name in ("preset", "config", "out", "resume"))
     if resume and out is None:
         raise UsageError("--resume needs --out, to know which run it is")
-    config = configs.merge(preset, yaml_io.read_mapping(file) if file else {}, flags)
-    lifecycle.start(config, out, dated(f"{path.stem}-{config.env}"), resume)
-
-
-def resume(arguments: list[str]) -> None:
-    """Continue a run to its planned end, or extend it."""
-    parser = Parser("resume", resume.__doc__)
-    parser.add_argument("run", metavar="DIR", help="the run folder")
-    parser.add_settings(configs.RunConfig, dict.fromkeys(("total_steps", "devices"), "as before"))
-    flags = parser.parse(arguments)
-    lifecycle.resume(RunFolder(flags.pop("run")), flags)
+    layers = [preset, yaml_io.read_mapping(file) if file else {}, flags]
+    cluster.join(flags)
+    return _Request(path.stem, layers, out, resume)

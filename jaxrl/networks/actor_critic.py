@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, PyTree
 
 from jaxrl.networks.cores import Core, Memory
-from jaxrl.networks.layers import Dense
+from jaxrl.networks.layers import Dense, cast
 from jaxrl.networks.torsos import as_features
 
 
@@ -27,6 +27,8 @@ class ActorCritic(nn.Module):
     learn_std: bool = True
     head_size: int = 0
     """Of a ReLU layer in each head. 0: the heads are linear."""
+    dtype: str = "float32"
+    """Of the hidden layers."""
 
     @nn.nowrap
     def initial_memory(self, batch_size: int) -> Memory:
@@ -38,17 +40,19 @@ class ActorCritic(nn.Module):
         self, memory: Memory, inputs: PyTree[Array], starts: Bool[Array, "T B"]
     ) -> tuple[Memory, Any, Float[Array, "T B"]]:
         inputs = jax.tree.map(lambda x: x.reshape(starts.size, *x.shape[2:]), inputs)
+        inputs = cast(inputs, self.dtype)
         memory, features = dict(memory), []
         for name in sorted(memory):
-            x = as_features(self.torso.copy(name=f"{name}_torso")(inputs), starts.size)
+            x = as_features(self.torso.copy(name=f"{name}_torso")(inputs), starts.size, self.dtype)
             core = self.core.copy(name=f"{name}_core")
             memory[name], x = core(memory[name], x.reshape(*starts.shape, -1), starts)
             features.append(x.reshape(starts.size, -1))
 
         actor, critic = features[0], features[-1]
         if self.head_size:
-            actor = nn.relu(Dense(self.head_size, name="actor_hidden")(actor))
-            critic = nn.relu(Dense(self.head_size, name="critic_hidden")(critic))
+            actor = nn.relu(Dense(self.head_size, name="actor_hidden")(cast(actor, self.dtype)))
+            critic = nn.relu(Dense(self.head_size, name="critic_hidden")(cast(critic, self.dtype)))
+        actor, critic = cast((actor, critic), jnp.float32)
         outputs = Dense(self.num_outputs, gain=0.01, name="actor_head")(actor)
         outputs = outputs.reshape(*starts.shape, -1)
         if self.gaussian:

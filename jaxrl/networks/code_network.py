@@ -42,7 +42,7 @@ class CodeNetwork(nn.Module):
 
         slots = nn.relu(each_slot(self.slot_width, 2**0.5, values, "slot"))
         stacked = (inputs["stack"][..., None] * values[:, None]).sum(2)
-        named = jnp.minimum(inputs["docstring"] @ np.array(LEXICON, np.float32), 2)
+        named = jnp.minimum(inputs["docstring"] @ np.array(LEXICON, values.dtype), 2)
         unused = named * (1 - code[:, 0])
         parts = inputs["examples"], inputs["progress"], unused, code, stacked, slots[:, :2]
         x = jnp.concatenate([*(x.reshape(size, -1) for x in parts), slots.mean(1)], 1)
@@ -52,10 +52,10 @@ class CodeNetwork(nn.Module):
         x = nn.relu(_standardize(x))
 
         ends = np.cumsum([1, 1, len(MOVES)])
-        outputs = Dense(int(ends[-1]) + self.slot_width, 0.3, name="output")(x)
+        outputs = Dense(int(ends[-1]) + self.slot_width, 0.3, name="output")(x.astype(jnp.float32))
         value, trust, moves, query = jnp.split(outputs, ends, 1)
         moves += (1 + trust) * (unused @ _OPERATION_OF)
-        slots = nn.relu(each_slot(self.slot_width, 1.0, slots, "key") + query[:, None])
+        slots = nn.relu(each_slot(self.slot_width, 1.0, slots, "key") + query[:, None])  # float32
         pairs = each_slot(len(MOVES) - UNARY, 0.3, slots, "pair") + moves[:, None, UNARY:]
         advantages = jnp.concatenate([moves[:, :UNARY], pairs.reshape(size, -1)], 1)
         return Streams(0.25 * self.scale * value[:, 0], TEMPERATURE * self.scale * advantages)

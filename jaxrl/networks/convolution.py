@@ -9,7 +9,7 @@ from jaxtyping import Array, Float
 from jaxrl.networks.initialization import orthogonal_param
 from jaxrl.networks.layers import matmul
 from jaxrl_envs import UsageError
-from jaxrl_envs.fusion import materialize
+from jaxrl_envs.fusion import by_platform, materialize
 
 _MOST_BYTES, _PIECE_BYTES = 2**25, 2**21
 """Of patches: the most that are gathered at once, and otherwise how many, to stay in the cache."""
@@ -36,9 +36,8 @@ class Conv(nn.Module):
         shape = self.size**2 * channels, self.features
         kernel = orthogonal_param(self, "kernel", shape, 2**0.5)
         bias = self.param("bias", nn.initializers.zeros, (self.features,))
-        return bias + jax.lax.platform_dependent(
-            x, kernel, cpu=self._in_pieces, default=self._native
-        )
+        kernel, bias = kernel.astype(x.dtype), bias.astype(x.dtype)
+        return bias + by_platform(x, kernel, cpu=self._in_pieces, default=self._native)
 
     @nn.nowrap
     def _native(self, x: Array, kernel: Array) -> Array:

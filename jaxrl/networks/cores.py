@@ -31,6 +31,9 @@ def unroll(
         x, start = now
         return cell(select(start, jax.tree.map(jnp.zeros_like, memory), memory), x)
 
+    if len(starts) == 1:  # So that an exported policy has no loop.
+        memory, output = step(memory, (inputs[0], starts[0]))
+        return memory, output[None]
     return jax.lax.scan(step, memory, (inputs, starts))
 
 
@@ -57,14 +60,17 @@ class LSTM(nn.Module):
     @nn.compact
     def __call__(self, memory: Memory, inputs: Array, starts: Array) -> tuple[Memory, Array]:
         driven = Dense(4 * self.size, gain=1.0, name="input")(inputs.reshape(starts.size, -1))
-        kernel = orthogonal_param(self, "recurrent", (self.size, 4 * self.size))
+        kernel = orthogonal_param(self, "recurrent", (self.size, 4 * self.size)).astype(
+            driven.dtype
+        )
 
         def cell(memory: Memory, driven: Array) -> tuple[Memory, Array]:
             c, h = memory
-            write, forget, candidate, read = jnp.split(driven + h @ kernel, 4, axis=-1)
+            gates = driven + h.astype(kernel.dtype) @ kernel
+            write, forget, candidate, read = jnp.split(gates.astype(c.dtype), 4, axis=-1)
             c = nn.sigmoid(forget) * c + nn.sigmoid(write) * jnp.tanh(candidate)
             h = nn.sigmoid(read) * jnp.tanh(c)
-            return (c, h), h
+            return (c, h), h.astype(kernel.dtype)
 
         return unroll(cell, memory, driven.reshape(*starts.shape, -1), starts)
 

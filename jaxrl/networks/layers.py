@@ -1,9 +1,14 @@
-"""The dense layers that all networks are built from."""
+"""The dense layers that all networks are built from.
+
+Parameters are float32. A layer computes in the dtype of its input, so a network chooses its
+precision by casting what it passes on.
+"""
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jax.typing import DTypeLike
+from jaxtyping import Array, Float, PyTree
 
 from jaxrl.networks.initialization import orthogonal_param
 
@@ -25,7 +30,7 @@ class Dense(nn.Module):
     def __call__(self, x: Float[Array, "B I"]) -> Float[Array, "B O"]:
         kernel = orthogonal_param(self, "kernel", (x.shape[-1], self.features), self.gain)
         bias = self.param("bias", nn.initializers.constant(self.initial_bias), (self.features,))
-        return matmul(x, kernel) + bias
+        return matmul(x, kernel) + bias.astype(x.dtype)
 
 
 class NoisyDense(nn.Module):
@@ -54,19 +59,27 @@ class NoisyDense(nn.Module):
             return matmul(x.reshape(-1, shape[0]), kernel).reshape(*x.shape[:-1], -1)
 
         if noise is None:
-            return product(x, kernel) + bias
+            return product(x, kernel) + bias.astype(x.dtype)
         u, v = jnp.split((jnp.sign(noise) * jnp.sqrt(abs(noise)))[:, None], [shape[0]], axis=-1)
         if len(noise) == 1:
-            return product(x, kernel + kernel_sigma * jnp.outer(u, v)) + bias + bias_sigma * v
-        return product(x, kernel) + bias + (product(x * u, kernel_sigma) + bias_sigma) * v
+            y = product(x, kernel + kernel_sigma * jnp.outer(u, v)) + bias + bias_sigma * v
+        else:
+            y = product(x, kernel) + bias
+            y += (product(x * u.astype(x.dtype), kernel_sigma) + bias_sigma) * v
+        return y.astype(x.dtype)
+
+
+def cast(tree: PyTree[Array], dtype: DTypeLike) -> PyTree[Array]:
+    return jax.tree.map(lambda x: x.astype(dtype), tree)
 
 
 def matmul(x: Float[Array, "B I"], kernel: Float[Array, "I O"]) -> Float[Array, "B O"]:
     """`x @ kernel`, in the form that trains fastest at its size."""
+    kernel = kernel.astype(x.dtype)
     if kernel.shape[1] <= _NARROW and len(x) > 64:
         return jnp.stack([x @ column for column in kernel.T], axis=1)
     if (len(x) >= _TALL or len(x) * kernel.size >= _LARGE) and len(kernel) > _NARROW:
-        return _matmul(x.astype(kernel.dtype), kernel)
+        return _matmul(x, kernel)
     return x @ kernel
 
 

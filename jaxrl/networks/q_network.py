@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, Key, PyTree
 
-from jaxrl.networks.layers import Dense, NoisyDense
+from jaxrl.networks.layers import Dense, NoisyDense, cast
 from jaxrl.networks.torsos import as_features
 from jaxrl.randomness import draw
 from jaxrl_envs import UsageError
@@ -34,6 +34,8 @@ class QNetwork(nn.Module):
     dueling: bool = False
     noisy: bool = False
     num_cosines: int = 0
+    dtype: str = "float32"
+    """Of the hidden layers."""
 
     @nn.compact
     def __call__(
@@ -48,14 +50,14 @@ class QNetwork(nn.Module):
         of their weights, unless `noise_each` asks for one for each item.
         """
         size = len(jax.tree.leaves(inputs)[0])
-        if isinstance(x := self.torso(inputs), Streams):
+        if isinstance(x := self.torso(cast(inputs, self.dtype)), Streams):
             if not self.dueling or self.noisy or self.head_size or self.num_cosines:
                 raise UsageError(
                     "this network has its own heads: it needs a dqn with dueling on, "
                     "noisy off and a head_size of 0"
                 )
             return duel(x.value[:, None, None], x.advantages[:, None], legal)
-        x = as_features(x, size).reshape(size, 1, -1)
+        x = as_features(x, size, self.dtype).reshape(size, 1, -1)
         if taus is not None:
             x = x * self._embed(taus, x.shape[-1])
 
@@ -67,7 +69,7 @@ class QNetwork(nn.Module):
             noise = jnp.split(draw(jax.random.normal, noise_key, shape), [hidden], axis=1)
         if self.head_size:
             x = nn.relu(self._affine(x, noise[0], self.head_size, 2**0.5, "hidden"))
-        x = self._affine(x, noise[1], outputs, 0.1, "output")
+        x = self._affine(x.astype(jnp.float32), noise[1], outputs, 0.1, "output")
         return duel(x[..., -1:], x[..., :-1], legal) if self.dueling else x
 
     def _affine(self, x: Array, noise: Array | None, width: int, gain: float, name: str) -> Array:
@@ -79,7 +81,8 @@ class QNetwork(nn.Module):
         """It starts near 1, so that the levels do not begin by scrambling the features."""
         gain = 0.25 * max(width / self.num_cosines, 1) ** 0.5
         layer = Dense(width, gain, initial_bias=1.0, name="embedding")
-        return nn.relu(layer(cosines(taus.ravel(), self.num_cosines))).reshape(*taus.shape, width)
+        waves = cosines(taus.ravel(), self.num_cosines).astype(self.dtype)
+        return nn.relu(layer(waves)).reshape(*taus.shape, width)
 
 
 def scale_noise(params: PyTree[Array], scale: ArrayLike) -> PyTree[Array]:

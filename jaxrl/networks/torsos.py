@@ -19,7 +19,7 @@ _BY_LEAST_SIDE: dict[int, Convolutions] = {
 }
 
 
-def as_features(x: PyTree[Array], batch_size: int) -> Array:
+def as_features(x: PyTree[Array], batch_size: int, dtype: str = "float32") -> Array:
     """What a torso returned, refused unless it is a batch of features."""
     if not isinstance(x, jax.Array) or x.ndim < 2 or len(x) != batch_size:
         found = x.shape if isinstance(x, jax.Array) else f"a {type(x).__name__}"
@@ -27,7 +27,7 @@ def as_features(x: PyTree[Array], batch_size: int) -> Array:
             f"the network must return features of shape (batch, size), not {found}; "
             "the agent adds the action and value heads"
         )
-    return x
+    return x.astype(dtype)
 
 
 def flatten(inputs: PyTree[Array]) -> Float[Array, "B F"]:

@@ -9,6 +9,7 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.typing import DTypeLike
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxrl.networks.layers import Dense
@@ -25,7 +26,11 @@ class Cache(NamedTuple):
 
 
 class Transformer(nn.Module):
-    """A step attends to the last `context` steps of its episode, itself included."""
+    """A step attends to the last `context` steps of its episode, itself included.
+
+    Its dense layers compute in the dtype of the tokens. The sum of their results, attention and
+    the cache are float32.
+    """
 
     width: int
     depth: int
@@ -43,14 +48,16 @@ class Transformer(nn.Module):
         self, cache: Cache, tokens: Float[Array, "T*B I"], starts: Bool[Array, "T B"]
     ) -> tuple[Cache, Float[Array, "T*B width"]]:
         times = np.arange(len(starts))[:, None]
-        began = jax.lax.cummax(jnp.where(starts, times, -cache.filled))
+        began = jnp.where(starts, times, -cache.filled)
+        began = jax.lax.cummax(began) if len(starts) > 1 else began  # ONNX has none for integers.
         reach = jnp.minimum(times - began, self.context - 1)
         distance = times - np.arange(1 - self.context, len(starts))
         visible = (reach.T[:, None, :, None] >= distance) & (distance >= 0)
 
-        x, first, layers = Dense(self.width, 1.0, name="embedding")(tokens), None, []
+        x = Dense(self.width, 1.0, name="embedding")(tokens).astype(jnp.float32)
+        first, layers = None, []
         for index, past in enumerate(cache.layers):
-            block = _Block(self.heads, self.context, name=f"block_{index}")
+            block = _Block(self.heads, self.context, tokens.dtype, name=f"block_{index}")
             x, past, first = block(x, past, first, distance, visible)
             layers.append(past)
         return Cache(tuple(layers), jnp.minimum(reach[-1] + 1, self.context - 1)), _rms_norm(x)
@@ -64,18 +71,22 @@ class _Block(nn.Module):
 
     heads: int
     context: int
+    dtype: DTypeLike
 
     @nn.compact
     def __call__(
         self, x: Array, past: Array, first: Array | None, distance: np.ndarray, visible: Array
     ) -> tuple[Array, Array, Array]:
         width, shape = x.shape[-1], (len(distance), len(past), self.heads, -1)
+
+        def dense(size: int, gain: float, name: str, x: Array) -> Array:
+            return Dense(size, gain, name=name)(x.astype(self.dtype)).astype(jnp.float32)
+
         normed = _rms_norm(x)
         query, key, value = (
-            Dense(width, 1.0, name=name)(normed).reshape(shape)
-            for name in ("query", "key", "value")
+            dense(width, 1.0, name, normed).reshape(shape) for name in ("query", "key", "value")
         )
-        gates = Dense(2 * self.heads, 0.1, name="gates")(normed)
+        gates = dense(2 * self.heads, 0.1, "gates", normed)
         gate, mix = jnp.split(nn.sigmoid(gates).reshape(shape), 2, axis=-1)
         value = value if first is None else value + mix * (first - value)
         known = jnp.concatenate([past, jnp.stack([key, value]).transpose(2, 0, 3, 1, 4)], axis=3)
@@ -87,9 +98,9 @@ class _Block(nn.Module):
         weights = nn.softmax(jnp.where(visible, scores + bias, _HIDDEN))
         read = gate * jnp.einsum("bhts,bhsd->tbhd", weights, known[:, 1])
 
-        x += Dense(width, 0.5, name="output")(read.reshape(x.shape))
-        hidden = nn.relu(Dense(2 * width, name="expand")(_rms_norm(x)))
-        x += Dense(width, 0.5, name="contract")(hidden)
+        x += dense(width, 0.5, "output", read.reshape(x.shape))
+        hidden = nn.relu(dense(2 * width, 2**0.5, "expand", _rms_norm(x)))
+        x += dense(width, 0.5, "contract", hidden)
         return x, known[:, :, :, len(distance) :], value if first is None else first
 
 

@@ -16,14 +16,19 @@ def flatten(tree: PyTree, copy: bool = True) -> Arrays:
     """The leaves on the host, named by their paths. Orbax cannot hold empty arrays.
 
     Without `copy` they may be views, which keep their buffers from being donated while they live.
+    An array that is split among hosts stays where it is.
     """
-    return {
-        _name(path): np.array(
-            jax.random.key_data(leaf) if _is_key(leaf) else leaf, copy=copy or None
-        )
-        for path, leaf in jax.tree.leaves_with_path(tree)
-        if leaf.size
-    }
+
+    def fetch(leaf: Any) -> Any:
+        leaf = jax.random.key_data(leaf) if _is_key(leaf) else leaf
+        return leaf if is_split(leaf) else np.array(leaf, copy=copy or None)
+
+    return {_name(path): fetch(leaf) for path, leaf in jax.tree.leaves_with_path(tree) if leaf.size}
+
+
+def is_split(x: Any) -> bool:
+    """Whether parts of `x` exist only on other hosts."""
+    return isinstance(x, jax.Array) and not (x.is_fully_addressable or x.is_fully_replicated)
 
 
 def unflatten(template: PyTree, arrays: Arrays) -> PyTree:

@@ -12,9 +12,12 @@ import zlib
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 
+from jaxrl.runs import hosts
 from jaxrl.runs.arrays import Arrays
+from jaxrl.runs.checksums import checksums
 from jaxrl.runs.files import PARTIAL, write_atomically
 from jaxrl_envs import UsageError
 from jaxrl_envs.files import accessing
@@ -45,22 +48,24 @@ class Checkpoints:
         """The steps that are saved, oldest first."""
         return sorted(int(path.name) for path in self.path.glob("*") if path.name.isdecimal())
 
-    def save(self, checkpoint: Checkpoint, keep: bool = False) -> None:
-        """Adds a checkpoint, or fails with the others unharmed. `keep` exempts it from `prune`."""
-        import orbax.checkpoint as ocp
+    def save(self, checkpoint: Checkpoint, keep: bool = False, all_hosts: bool = False) -> None:
+        """Adds a checkpoint, or fails with the others unharmed. `keep` exempts it from `prune`.
 
+        With `all_hosts`, every host calls this and writes its own parts of the split arrays.
+        """
         final = self.path / str(checkpoint.step)
         partial = final.with_suffix(PARTIAL)
-        checksums = {part: _checksums(arrays) for part, arrays in checkpoint.parts.items()}
-        record = {"step": checkpoint.step, "notes": checkpoint.notes, "checksums": checksums}
+        sums = {part: checksums(arrays) for part, arrays in checkpoint.parts.items()}
+        record = {"step": checkpoint.step, "notes": checkpoint.notes, "checksums": sums}
         record["checksum"] = zlib.crc32(json.dumps(record).encode())
         try:
-            partial.mkdir(parents=True)
-            ocp.PyTreeCheckpointer().save(partial / "arrays", checkpoint.parts)
-            write_atomically(partial / "record.json", json.dumps(record).encode())
-            if keep:
-                (partial / _KEEP).touch()
-            partial.rename(final)
+            partial.mkdir(parents=True, exist_ok=all_hosts)
+            _checkpointer(all_hosts).save(partial / "arrays", checkpoint.parts)
+            if hosts.is_leader():
+                write_atomically(partial / "record.json", json.dumps(record).encode())
+                if keep:
+                    (partial / _KEEP).touch()
+                partial.rename(final)
         except (OSError, ValueError) as error:  # TensorStore reports I/O errors as ValueError.
             shutil.rmtree(partial, ignore_errors=True)
             raise UsageError(f"cannot save {final}: {_first_line(error)}") from None
@@ -80,8 +85,8 @@ class Checkpoints:
             as_numpy = ocp.RestoreArgs(restore_type=np.ndarray)
             how = {part: dict.fromkeys(names, as_numpy) for part, names in wanted.items()}
             arguments = ocp.args.PyTreeRestore(wanted, restore_args=how, partial_restore=True)
-            found = ocp.PyTreeCheckpointer().restore(path / "arrays", args=arguments)
-            if {part: _checksums(arrays) for part, arrays in found.items()} != wanted:
+            found = _checkpointer().restore(path / "arrays", args=arguments)
+            if {part: checksums(arrays) for part, arrays in found.items()} != wanted:
                 raise ValueError("an array fails its checksum")
         except Exception as error:  # Orbax meets damage with errors of many types.
             if isinstance(error, MemoryError) or getattr(error, "errno", None) in _PASSING:
@@ -123,8 +128,15 @@ class Checkpoints:
                     shutil.rmtree(path.rename(path.with_suffix(PARTIAL)))
 
 
-def _checksums(arrays: Arrays) -> dict[str, int]:
-    return {name: zlib.crc32(np.ravel(x).view(np.uint8).data) for name, x in arrays.items()}
+def _checkpointer(all_hosts: bool = False) -> Any:
+    """Orbax waits for every host at each save and restore, unless it is told not to."""
+    import orbax.checkpoint as ocp
+
+    options = ocp.options.MultiprocessingOptions()
+    if hosts.several() and not all_hosts:
+        options = ocp.options.MultiprocessingOptions(own := jax.process_index(), {own})
+    handler = ocp.PyTreeCheckpointHandler(multiprocessing_options=options)
+    return ocp.Checkpointer(handler, multiprocessing_options=options)
 
 
 def _first_line(error: Exception) -> str:

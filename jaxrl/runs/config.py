@@ -147,12 +147,23 @@ def make_agent(
     return _AGENTS[config.agent].factory(env, config, network, axis_name, **more)
 
 
-def _canonical_keys(layer: dict[Any, Any], names: list[str]) -> dict[str, Any]:
+def traceable(config: RunConfig, names: list[str]) -> tuple[str, ...]:
+    """Those of the named settings that a compiled program can take as arguments."""
+    cls = _AGENTS[config.agent].config
+    floats = {field.name for field in dataclasses.fields(cls) if field.type is float}
+    off = {name for name in cls.OFF_AT_ZERO if getattr(config, name) == 0}
+    return tuple(name for name in names if name in floats - off)
+
+
+def canonical_key(key: Any, names: list[str]) -> str:
     """Accepts `Learning-Rate` for `learning_rate`."""
+    return choose(str(key).strip().replace("-", "_").replace(" ", "_"), names, "config key")
+
+
+def _canonical_keys(layer: dict[Any, Any], names: list[str]) -> dict[str, Any]:
     canonical = {}
     for key, value in layer.items():
-        name = choose(str(key).strip().replace("-", "_").replace(" ", "_"), names, "config key")
-        if name in canonical:
+        if (name := canonical_key(key, names)) in canonical:
             raise UsageError(f"{name} is given twice")
         canonical[name] = value
     return canonical

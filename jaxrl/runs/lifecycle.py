@@ -1,21 +1,25 @@
 """Starting, resuming and extending a run."""
 
+import contextlib
 import dataclasses
 import logging
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+import jax
+
 from jaxrl.agent import State
 from jaxrl.policy import Policy
-from jaxrl.runs import plots, pretrained
+from jaxrl.runs import hosts, plots, pretrained
 from jaxrl.runs.checkpoints import Checkpoint, Checkpoints
 from jaxrl.runs.config import RunConfig
 from jaxrl.runs.folder import RunFolder
+from jaxrl.runs.journal import Journal
 from jaxrl.runs.loading import restore_state
 from jaxrl.runs.logs import read_rows
-from jaxrl.runs.loop import Loop, reopen
+from jaxrl.runs.loop import Loop
 from jaxrl.runs.program import Program
 from jaxrl.runs.progress import say
 from jaxrl.runs.signals import StopRequest
@@ -27,6 +31,7 @@ _log = logging.getLogger(__name__)
 _MAY_CHANGE = (
     "total_steps",
     "devices",
+    "compute_dtype",
     "log_every",
     "eval_every",
     "eval_max_steps",
@@ -51,45 +56,56 @@ def start(
     resume_existing: bool = False,
     parent: Path = Path("runs"),
     prepare: Callable[[RunFolder], None] = lambda folder: None,
+    build: Callable[[RunConfig], Program] = Program,
+    stop: StopRequest | None = None,
 ) -> RunFolder:
     """Trains into `out`, or a new folder in `parent`. Writes nothing unless the config can run.
 
-    A new run's folder is handed to `prepare` first.
+    A new run's folder is handed to `prepare` first. A signal that comes too late to stop the run
+    is left in `stop`.
     """
-    folder = None if out is None else RunFolder(out)
-    if folder is not None and resume_existing and folder.holds_run():
-        resume(folder, _changes(folder, config))
+    config, folder = on_all_hosts(config), None if out is None else RunFolder(out)
+    hosts.check_same(vars(config) | {"--out": out, "--resume": resume_existing})
+    if folder is not None and resume_existing and hosts.lead(folder.holds_run):
+        resume(folder, changes_for(folder, config), build, stop)
         return folder
-    with StopRequest() as stop:
+    with stop or StopRequest() as stop:
         if folder is not None:
-            folder.check_is_free()
-        program = Program(config)
+            hosts.lead(folder.check_is_free)
+        program = build(config)
         policy = initial_policy(program)
-        folder = folder or RunFolder.new(label, parent)
-        with folder.locked():
-            prepare(folder)
-            folder.create(config, program.env)
-            stop.advice = _how_to_resume(folder)
-            _train(folder, program, stop, _new_state(program, policy), None)
-    return folder
+        run = folder or RunFolder(hosts.lead(lambda: str(RunFolder.new(label, parent).path)))
+        with _writing(run):
+            hosts.lead(lambda: prepare(run))
+            hosts.lead(lambda: run.create(config, program.env))
+            hosts.check_same({f"whether {run.path} exists": run.holds_run()})
+            stop.advice = _how_to_resume(run)
+            _train(run, program, stop, _new_state(program, policy), None)
+    return run
 
 
-def resume(folder: RunFolder, changes: dict[str, Any]) -> None:
+def resume(
+    folder: RunFolder,
+    changes: dict[str, Any],
+    build: Callable[[RunConfig], Program] = Program,
+    stop: StopRequest | None = None,
+) -> None:
     """Continues a run to its end, with `changes` to its config."""
     if pretrained.is_shipped(pretrained.find(folder.path) or folder):
         name = f"pretrained/{folder.path.name}"
         raise UsageError(f"{name} has no training state; start from it with --init-from")
     folder.check_is_run()
-    with StopRequest() as stop, folder.locked():
+    with stop or StopRequest() as stop, _writing(folder):
         stop.advice = _how_to_resume(folder)
         old = folder.read_config()
-        config = dataclasses.replace(old, **changes)
-        program = Program(config)
+        config = on_all_hosts(dataclasses.replace(old, **changes))
+        program = build(config)
         folder.check_spaces(program.env)
         checkpoint = Checkpoints(folder.checkpoints).newest("state")
         step, end = checkpoint.step if checkpoint else 0, program.last_step
         if checkpoint is None and read_rows(folder.metrics):
             raise UsageError(f"{folder.path} has metrics but its checkpoints are gone")
+        hosts.check_same(vars(config) | {"the last checkpoint": step})
         state = checkpoint and _saved_state(folder, program, checkpoint)
         if step > end:
             raise UsageError(
@@ -103,15 +119,29 @@ def resume(folder: RunFolder, changes: dict[str, Any]) -> None:
             if config.total_steps != old.total_steps:
                 say(_new_schedule(old.total_steps, config.total_steps, step))
         if config != old:
-            folder.write_config(config)
+            hosts.lead(lambda: folder.write_config(config))
         if step < end:
             # The checkpoint's arrays may be most of the machine's memory.
             checkpoint = checkpoint and checkpoint._replace(parts={})
             return _train(folder, program, stop, state, checkpoint)
-        _, logs = reopen(folder, step)
-        logs.close()
+        hosts.lead(lambda: Journal(folder, program, step).close())
         _draw_curves(folder)
         say(f"{folder.path} is finished at {end:,} steps; a larger --total-steps extends it")
+
+
+def on_all_hosts(config: RunConfig) -> RunConfig:
+    """With several hosts, the default of one device stands for all of theirs."""
+    if hosts.several() and config.devices == 1:
+        return dataclasses.replace(config, devices=jax.device_count())
+    return config
+
+
+@contextlib.contextmanager
+def _writing(folder: RunFolder) -> Iterator[None]:
+    """The leader holds the lock for all hosts."""
+    with contextlib.ExitStack() as stack, hosts.noticing_loss(_how_to_resume(folder)):
+        hosts.lead(lambda: stack.enter_context(folder.locked()))
+        yield
 
 
 def _train(
@@ -128,13 +158,13 @@ def _train(
     if state.replay is not None:
         _check_warms_up(vars(config), state, program.last_step - loop.step)
     try:
-        loop.run(stop)
+        signal = loop.run(stop)
     except UsageError:
         _draw_curves(folder)
         raise
     _draw_curves(folder)
-    if stop.signal is not None and loop.iteration < program.horizon:
-        raise Stopped(f"stopped and saved at step {loop.step}; {stop.advice}", stop.signal)
+    if signal is not None and loop.iteration < program.horizon:
+        raise Stopped(f"stopped and saved at step {loop.step}; {stop.advice}", signal)
     say(f"finished {loop.step:,} steps; to score it: jaxrl eval {shlex.quote(str(folder.path))}")
 
 
@@ -162,7 +192,7 @@ def _resumed(program: Program, state: State) -> State:
     return program.place(state)
 
 
-def _changes(folder: RunFolder, wanted: RunConfig) -> dict[str, Any]:
+def changes_for(folder: RunFolder, wanted: RunConfig) -> dict[str, Any]:
     """What `train --resume` alters in the run that it finds. It never shortens one."""
     total = max(folder.read_config().total_steps, wanted.total_steps)
     return allowed_changes(folder, vars(wanted) | {"total_steps": total})
@@ -194,5 +224,5 @@ def _how_to_resume(folder: RunFolder) -> str:
 
 
 def _draw_curves(folder: RunFolder) -> None:
-    if rows := read_rows(folder.metrics):
+    if hosts.is_leader() and (rows := read_rows(folder.metrics)):
         plots.plot({folder.path.resolve().name: rows}, folder.curves)

@@ -64,10 +64,11 @@ def open_run(
     which: str | int = "latest",
     whole: bool = False,
     env_args: dict[str, Any] | None = None,
+    changes: dict[str, Any] | None = None,
 ) -> Run:
     """Like `load` if `whole`. Otherwise there are no metrics or state, and the agent only acts."""
     folder, which = locate(path, str(which).lower())
-    config = folder.read_config()
+    config = dataclasses.replace(folder.read_config(), **changes or {})
     checkpoint = _find(folder, which, ["policy", "state"][: 1 + whole])
     env = make_env(config.env, **config.env_args | (env_args or {}))
     folder.check_spaces(env)

@@ -3,18 +3,17 @@
 import contextlib
 import logging
 import time
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
 from jaxrl.agent import State
-from jaxrl.metrics import COUNTS, Tally
-from jaxrl.runs import arrays
-from jaxrl.runs.best import Best
+from jaxrl.metrics import Tally
+from jaxrl.runs import arrays, hosts
 from jaxrl.runs.checkpoints import Checkpoint, Checkpoints
 from jaxrl.runs.folder import RunFolder
-from jaxrl.runs.logs import Logs
+from jaxrl.runs.journal import Journal
 from jaxrl.runs.program import MAX_BAD_SPELL, Program
 from jaxrl.runs.progress import Progress
 from jaxrl.runs.signals import StopRequest
@@ -30,10 +29,20 @@ _SAVE_SECONDS, _SAVE_SHARE = 10.0, 0.05
 _KEPT = 3
 
 
-def reopen(folder: RunFolder, step: int) -> tuple[Best, Logs]:
-    """Clears away what a crash left in the folder after the checkpoint of `step`."""
-    Checkpoints(folder.checkpoints).tidy(after=step)
-    return Best(folder), Logs(folder, step)
+class Diverged(UsageError):
+    """Training itself failed, as it may with a bad choice of settings."""
+
+
+class _Plan(NamedTuple):
+    """What depends on a host's clock or signals, and so has to be agreed among hosts."""
+
+    chunk: int
+    save: bool
+    signal: int | None
+
+    def agreed(self) -> "_Plan":
+        chunks, saves, signals = zip(*hosts.gather(self), strict=True)
+        return _Plan(min(chunks), any(saves), next(filter(None, signals), None))
 
 
 class Loop:
@@ -53,39 +62,39 @@ class Loop:
             self.report = self.report._replace(tally=self._read_tally(checkpoint.notes["tally"]))
 
         self.checkpoints = Checkpoints(folder.checkpoints)
-        self.best, self.logs = reopen(folder, self.step)
+        self.journal = Journal(folder, program, self.step) if hosts.is_leader() else None
         self.began = self.last_save = time.monotonic()
-        self.save_seconds = 0.0
-        self.warned: set[str] = set()
+        self.last_row, self.save_seconds = (self.step, self.began), 0.0
 
     @property
     def step(self) -> int:
         return self.iteration * self.batch
 
-    def run(self, stop: StopRequest) -> None:
-        """Runs to the horizon or until `stop`, and saves."""
-        with contextlib.closing(self.logs):
+    def run(self, stop: StopRequest) -> int | None:
+        """Runs to the horizon or until `stop`, and saves. Returns the signal that stopped it."""
+        with contextlib.closing(self.journal) if self.journal else contextlib.nullcontext():
             self._save()
             if stop.signal is None:
                 self.program.compile(self.state)
             self.began = self.last_save = time.monotonic()
+            self.last_row = self.step, self.began
             with contextlib.closing(Progress(self.step, self.program.last_step)) as progress:
-                self._train(stop, progress)
+                signal = self._train(stop, progress)
             stop.acknowledged.set()
             self._save()
+        return signal
 
-    def _train(self, stop: StopRequest, progress: Progress) -> None:
-        chunk, last_row = 1, (self.step, self.began)
-        while self.iteration < self.program.horizon and stop.signal is None:
-            chunk = self._advance(chunk)
+    def _train(self, stop: StopRequest, progress: Progress) -> int | None:
+        plan = _Plan(1, False, stop.signal).agreed()
+        while self.iteration < self.program.horizon and plan.signal is None:
+            chunk = self._advance(plan.chunk)
             if self.timetable.logs(self.iteration):
-                last_row = self._log(last_row, progress)
-            if self._save_is_due():
-                try:
-                    self._save()
-                except UsageError as error:
-                    _log.warning("%s; training goes on, and will try again", error)
+                self._log(progress)
+            plan = _Plan(chunk, self._save_is_due(), stop.signal).agreed()
+            if plan.save:
+                self._try_to_save()
             progress.update(self.step)
+        return plan.signal
 
     def _advance(self, chunk: int) -> int:
         """Runs up to `chunk` iterations, and returns how many the next call should take."""
@@ -97,15 +106,21 @@ class Loop:
         self.iteration += count
         return max(1, int(count * min(_CHUNK_SECONDS, self._save_interval()) / seconds))
 
-    def _log(self, last_row: tuple[int, float], progress: Progress) -> tuple[int, float]:
-        """Writes a row for each seed. Takes and returns the step and time of the latest."""
-        columns, now = self._measure(), time.monotonic()
-        rate = (self.step - last_row[0]) / (now - last_row[1])
-        self._write_rows(columns, {"steps_per_second": rate, "wall_time": self._seconds()})
+    def _log(self, progress: Progress) -> None:
+        tally = self.report.tally
+        self.report = self.report._replace(tally=self.program.blank_report().tally)
+        if self.journal is None:
+            return
+        columns = self.journal.measure(tally)
+        if self.timetable.evaluates(self.iteration):
+            columns |= self.journal.evaluate(self.step, self.state)
+        (step, then), self.last_row = self.last_row, (self.step, time.monotonic())
+        rate = (self.step - step) / (self.last_row[1] - then)
+        timings = {"steps_per_second": rate, "wall_time": self._seconds()}
+        self.journal.write(self.step, columns, timings)
         for label, name in (("return", "episode_return"), ("eval", "eval_return")):
             if name in columns and not np.isnan(columns[name]).all():
                 progress.returns[label] = float(np.nanmean(columns[name]))
-        return self.step, now
 
     def _check_health(self) -> None:
         report = self.report
@@ -119,54 +134,10 @@ class Loop:
             if np.any(failed):
                 member = int(np.argmax(failed))
                 step = int(np.ravel(self.state.clock.iteration)[member]) * self.batch
-                raise UsageError(
+                raise Diverged(
                     f"{cause} at step {step} (seed {self.config.seed + member}); "
                     f"the last good checkpoint, of step {self.saved}, is in {self.folder.path}"
                 )
-
-    def _measure(self) -> dict[str, np.ndarray]:
-        """Each metric since the last row, for each seed."""
-        with np.errstate(invalid="ignore"):
-            summary = self.report.tally.summary()
-        columns = {name: np.ravel(values) for name, values in summary.items()}
-        self.report = self.report._replace(tally=self.program.blank_report().tally)
-        if columns["diverged"].any():
-            self._warn_once(
-                "an environment returned NaN or a huge value and was reset; "
-                "the metric `diverged` counts these"
-            )
-        return columns | (self._evaluate() if self.timetable.evaluates(self.iteration) else {})
-
-    def _evaluate(self) -> dict[str, np.ndarray]:
-        episodes = self.program.evaluate(self.state)
-        if not episodes.ended.all():
-            self._warn_once(
-                f"evaluation cut an episode at {self.config.eval_max_steps} steps (eval_max_steps)"
-            )
-        returns, lengths, diverged = (
-            np.ravel(x.mean(-1)) for x in (episodes.returns, episodes.lengths, episodes.diverged)
-        )
-        # Where rewards are costs, blowing up early would otherwise look best.
-        merit = np.where(diverged > 0, -np.inf, returns)
-        self.best.offer(self.step, merit, arrays.flatten(self.program.agent.policy(self.state)))
-        return {"eval_return": returns, "eval_length": lengths}
-
-    def _warn_once(self, message: str) -> None:
-        if message not in self.warned:
-            self.warned.add(message)
-            _log.warning("%s", message)
-
-    def _write_rows(self, columns: dict[str, np.ndarray], timings: dict[str, float]) -> None:
-        timings = {name: round(value, 3) for name, value in timings.items()}
-        self.logs.write(
-            [
-                {"step": self.step, "seed": self.config.seed + member}
-                # By way of text, a float32 keeps only the digits that it has.
-                | {k: (int if k in COUNTS else _shortest)(v[member]) for k, v in columns.items()}
-                | timings
-                for member in range(self.config.seeds)
-            ]
-        )
 
     def _save_interval(self) -> float:
         if self.config.checkpoint_seconds is not None:
@@ -179,25 +150,32 @@ class Loop:
         # A spell of blow-ups may yet end the run, and must not push out the saves before it.
         return (overdue and not failing) or self.timetable.keep.falls_on(self.iteration)
 
+    def _try_to_save(self) -> None:
+        try:
+            self._save()
+        except UsageError as error:
+            if hosts.several():  # The others may be anywhere in the save, and would wait there.
+                raise
+            _log.warning("%s; training goes on, and will try again", error)
+
     def _save(self) -> None:
         if self.saved == self.step:
             return
         began, first = time.monotonic(), self.saved is None
         policy = arrays.flatten(self.program.agent.policy(self.state))
         if not all(np.isfinite(x).all() for x in policy.values()):
-            raise UsageError(f"the weights are not finite at step {self.step}, so are not saved")
+            raise Diverged(f"the weights are not finite at step {self.step}, so are not saved")
         tally = jax.tree.map(np.ndarray.tolist, self.report.tally._asdict())
         notes = {"wall_time": self._seconds(), "tally": tally}
         state = self.state if self.config.save_replay else self.state._replace(replay=None)
         parts = {"policy": policy, "state": arrays.flatten(state, copy=False)}
         try:
             # What a checkpoint vouches for reaches the disk before it does.
-            self.logs.sync()
-            self.best.save()
+            hosts.lead(lambda: self.journal and self.journal.sync())
             keep = self.timetable.keep.falls_on(self.iteration)
-            self.checkpoints.save(Checkpoint(self.step, parts, notes), keep)
+            self.checkpoints.save(Checkpoint(self.step, parts, notes), keep, all_hosts=True)
             self.saved = self.step
-            self.checkpoints.prune(_KEPT)
+            hosts.lead(lambda: self.checkpoints.prune(_KEPT))
         finally:
             self.last_save = time.monotonic()
             self.save_seconds = 0.0 if first else self.last_save - began  # The first imports Orbax.
@@ -212,7 +190,3 @@ class Loop:
 
     def _seconds(self) -> float:
         return self.seconds_before + time.monotonic() - self.began
-
-
-def _shortest(value: np.floating) -> float:
-    return float(str(value))

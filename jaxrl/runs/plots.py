@@ -10,39 +10,33 @@ import numpy as np
 
 from jaxrl.runs.files import write_atomically
 from jaxrl.runs.logs import Row
+from jaxrl.runs.ranking import estimate
 from jaxrl_envs import UsageError
 from jaxrl_envs.errors import choose
 
 _DEFAULT_METRICS = ("episode_return", "eval_return", "episode_length", "loss")
 _FORMATS = ("png", "svg", "pdf")
-_RESAMPLES = 1000
 
 
 class Curve(NamedTuple):
     steps: np.ndarray
-    mean: np.ndarray
+    iqm: np.ndarray
     low: np.ndarray
     high: np.ndarray
 
 
 def curve(rows: list[Row], metric: str) -> Curve:
-    """The mean over seeds at each step, with a 95% percentile-bootstrap interval."""
+    """The interquartile mean over seeds at each step, with its interval."""
     by_step = collections.defaultdict(list)
     for row in rows:
         if metric in row:
             by_step[row["step"]].append(row[metric])
-    rng, points = np.random.default_rng(0), []
-    for step, values in sorted(by_step.items()):
-        interval = values * 2
-        if len(values) > 1:
-            means = rng.choice(values, (_RESAMPLES, len(values))).mean(axis=1)
-            interval = np.percentile(means, [2.5, 97.5])
-        points.append((step, np.mean(values), *interval))
+    points = [(step, *estimate(values)) for step, values in sorted(by_step.items())]
     return Curve(*np.array(points, float).reshape(-1, 4).T)
 
 
-def plot(runs: dict[str, list[Row]], path: Path, metrics: Sequence[str] = ()) -> None:
-    """Draws a panel for each metric, with a line for each run."""
+def plot(runs: dict[str, list[Row]], path: Path, metrics: Sequence[str] = ()) -> Sequence[str]:
+    """Draws a panel for each metric, with a line for each run. Returns the metrics' names."""
     import matplotlib
     from matplotlib.figure import Figure
     from matplotlib.ticker import EngFormatter
@@ -54,9 +48,10 @@ def plot(runs: dict[str, list[Row]], path: Path, metrics: Sequence[str] = ()) ->
     metrics = [choose(name, logged, "metric") for name in metrics]
     metrics = metrics or [name for name in _DEFAULT_METRICS if name in logged]
     columns, lines = min(len(metrics), 2), (len(metrics) + 1) // 2
+    legend = 0.2 + 0.22 * len(runs)
 
     with matplotlib.rc_context({"text.parse_math": False}):
-        figure = Figure(figsize=(5.5 * columns, 3.2 * lines + 0.4), layout="constrained")
+        figure = Figure(figsize=(5.5 * columns, 3.2 * lines + legend), layout="constrained")
         handles = []
         for index, metric in enumerate(metrics, 1):
             axes = figure.add_subplot(lines, columns, index, title=metric, xlabel="steps")
@@ -64,15 +59,16 @@ def plot(runs: dict[str, list[Row]], path: Path, metrics: Sequence[str] = ()) ->
             axes.grid(alpha=0.3)
             handles = []
             for rows in runs.values():
-                steps, mean, low, high = curve(rows, metric)
-                handles += axes.plot(steps, mean, marker="." if len(steps) < 30 else None)
+                steps, iqm, low, high = curve(rows, metric)
+                handles += axes.plot(steps, iqm, marker="." if len(steps) < 30 else None)
                 axes.fill_between(steps, low, high, color=handles[-1].get_color(), alpha=0.2, lw=0)
         labels = [_label(name, rows) for name, rows in runs.items()]
-        figure.legend(handles, labels, loc="outside upper center", ncols=columns, frameon=False)
+        figure.legend(handles, labels, loc="outside upper center", frameon=False)
         figure.savefig(image := io.BytesIO(), format=image_format, dpi=110)
     write_atomically(path, image.getvalue())
+    return metrics
 
 
 def _label(name: str, rows: list[Row]) -> str:
     seeds = len({row["seed"] for row in rows})
-    return f"{name} ({seeds} seeds, 95% interval)" if seeds > 1 else name
+    return f"{name} (IQM of {seeds} seeds, 95% interval)" if seeds > 1 else name

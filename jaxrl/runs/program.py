@@ -1,5 +1,7 @@
 """A run's compiled functions, spread over its seeds and devices."""
 
+import copy
+import dataclasses
 import functools
 from collections.abc import Callable
 from types import ModuleType
@@ -12,10 +14,10 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import Array, Bool, Float, Int, PyTree
 
 from jaxrl import memory
-from jaxrl.agent import State, num_iterations
+from jaxrl.agent import Agent, State, num_iterations
 from jaxrl.evaluation import Episodes, play_episodes
 from jaxrl.metrics import Tally, per_episode
-from jaxrl.policy import Policy
+from jaxrl.runs import hosts
 from jaxrl.runs.config import RunConfig, make_agent
 from jaxrl.runs.loading import open_expert
 from jaxrl_envs import Env, UsageError, make_env
@@ -28,6 +30,9 @@ _COPIES = 3
 """Of a replay, at most, while Orbax writes it or `lax.map` passes it from seed to seed."""
 
 _DEVICES, _SEEDS = "devices", "seeds"
+
+Shared = tuple[dict[str, Any], Any]
+"""The arguments that all seeds and devices share: the traced settings, and one whole number."""
 
 
 class Report(NamedTuple):
@@ -67,15 +72,19 @@ def over_seeds(function: Callable[[PyTree], PyTree], seeds: int, env: Env) -> Ca
 class Program:
     """Building one traces training, so it finds what is wrong with a config; it compiles nothing.
 
-    All arrays lead with an axis of seeds, if there are several.
+    All arrays lead with an axis of seeds, if there are several. The float settings named in
+    `traced` are arguments of the compiled functions, so other values need no new ones.
     """
 
-    def __init__(self, config: RunConfig) -> None:
-        self.config = config
+    def __init__(self, config: RunConfig, traced: tuple[str, ...] = ()) -> None:
+        self.config, self._floats = config, _floats(config, traced)
         self.env = make_env(config.env, **config.env_args)
         self._mesh = _mesh(config, self.env)
         axis_name = _DEVICES if config.devices > 1 else None
-        self.agent = make_agent(config, self.env, axis_name, open_expert(config))
+        self._make_agent = functools.partial(
+            make_agent, env=self.env, axis_name=axis_name, expert=open_expert(config)
+        )
+        self.agent = self._make_agent(config)
         self.horizon = num_iterations(config.total_steps, self.agent.steps_per_iteration)
         self.last_step = self.horizon * self.agent.steps_per_iteration
         self._axes = (config.seeds,) if config.seeds > 1 else ()
@@ -84,22 +93,30 @@ class Program:
         whole, split = PartitionSpec(), PartitionSpec(*(None for _ in self._axes), _DEVICES)
         self._layout = State(whole, split, split, whole, whole, whole)  # pyright: ignore
         self._init = self._spread(self._init_one, whole, self._layout)
-        self.template: State = self._init.eval_shape(self.seeds, np.int32(0))
+        self.template: State = self._init.eval_shape(self.seeds, self._with(0))
         _check_memory(config, self.env, memory.size_of(self.template.replay))
-        step = self._spread(lambda state, _: self.agent.step(state)[1], self._layout, whole)
-        self.metric_names = sorted(step.eval_shape(self.template, None))
+        step = self._spread(lambda agent, state, _: agent.step(state)[1], self._layout, whole)
+        self.metric_names = sorted(step.eval_shape(self.template, self._with(0)))
         carry = (self._layout, whole)
         self._advance = self._spread(self._advance_one, carry, carry, donate=True)
-        self._advance.eval_shape((self.template, self.blank_report().pack(np)), np.int32(0))
-        self._evaluate: Any = jax.jit(over_seeds(self._evaluate_one, config.seeds, self.env))
+        self._advance.eval_shape((self.template, self.blank_report().pack(np)), self._with(0))
+        self._evaluate = jax.jit(self._over_seeds(self._evaluate_one))
+        self._compiled: dict[str, Any] = {}
+
+    def with_floats_of(self, config: RunConfig) -> "Program":
+        """The same compiled functions, for a `config` that differs only in what is traced."""
+        other = copy.copy(self)
+        other.config, other._floats = config, _floats(config, tuple(self._floats))
+        other.agent = self._make_agent(config)
+        return other
 
     def init(self) -> State:
-        return self._init(self.seeds, np.int32(0))
+        return self._init(self.seeds, self._with(0))
 
     def new_actors(self, iteration: int) -> PyTree:
         """Environments at the start of other episodes than the run began with."""
         return jax.jit(lambda *arguments: self._init(*arguments).actors)(
-            self.seeds, np.int32(iteration)
+            self.seeds, self._with(iteration)
         )
 
     def place(self, state: State) -> State:
@@ -111,7 +128,11 @@ class Program:
 
         def put(spec: PartitionSpec, x: Array) -> Array:
             # XLA returns empty arrays replicated, whatever it was asked for.
-            return jax.device_put(x, NamedSharding(self._mesh, spec if x.size else PartitionSpec()))
+            sharding = NamedSharding(self._mesh, spec if x.size else PartitionSpec())
+            if hosts.several() and getattr(x, "is_fully_addressable", True):
+                # `device_put` would send all of `x` to every host, to check that they agree.
+                return jax.make_array_from_callback(x.shape, sharding, x.__getitem__, x.dtype)
+            return jax.device_put(x, sharding)
 
         return jax.tree.map(put, jax.tree.broadcast(self._layout, state), state)
 
@@ -121,39 +142,53 @@ class Program:
 
     def compile(self, state: State) -> None:
         """Compiles `advance` and `evaluate` now, so that their first calls take no longer."""
-        self._advance = self._advance.lower(
-            (state, self.blank_report().pack(np)), np.int32(0)
-        ).compile()
-        if self.config.eval_episodes:
-            self._evaluate = self._evaluate.lower(self._to_evaluate(state)).compile()
+        if self._compiled:
+            return
+        carry = state, self.blank_report().pack(np)
+        self._compiled["advance"] = self._advance.lower(carry, self._with(0)).compile()
+        if self.config.eval_episodes and hosts.is_leader():
+            self._compiled["evaluate"] = self._evaluate.lower(*self._to_evaluate(state)).compile()
 
     def advance(self, state: State, report: Report, iterations: int) -> tuple[State, Report]:
         """Runs `iterations`, or fewer if the report shows a failure. Consumes `state`."""
-        state, packed = self._advance((state, report.pack(np)), np.int32(iterations))
+        state, packed = self._compiled["advance"]((state, report.pack(np)), self._with(iterations))
         return state, report.unpack(np.array(packed))  # pyright: ignore[reportArgumentType]
 
     def evaluate(self, state: State) -> Episodes:
         """Fresh episodes for each seed, drawn from its number and the iteration alone."""
-        return jax.device_get(self._evaluate(self._to_evaluate(state)))
+        return jax.device_get(self._compiled["evaluate"](*self._to_evaluate(state)))
+
+    def _with(self, number: int) -> Shared:
+        return self._floats, np.int32(number)
+
+    def _over_seeds(self, function: Any) -> Callable[[PyTree, Shared], PyTree]:
+        """From `function(agent, x, number)` for one seed, to one of `x` for all and `Shared`."""
+
+        def mapped(x: PyTree, shared: Shared) -> PyTree:
+            (floats, number), agent = shared, self.agent
+            if floats:
+                agent = self._make_agent(dataclasses.replace(self.config, **floats))
+            return over_seeds(lambda x: function(agent, x, number), self.config.seeds, self.env)(x)
+
+        return mapped
 
     def _spread(self, function: Any, takes: Any, gives: Any, donate: bool = False) -> Any:
-        """Jits `function(x, shared)`, with `x` and the result laid out over seeds and devices."""
-
-        def spread(x: PyTree, shared: PyTree) -> PyTree:
-            return over_seeds(lambda x: function(x, shared), self.config.seeds, self.env)(x)
-
+        """Jits `function`, with its `x` and its result laid out over seeds and devices."""
+        spread = self._over_seeds(function)
         if self.config.devices > 1:
             specs = {"in_specs": (takes, PartitionSpec()), "out_specs": gives}
             spread = jax.shard_map(spread, mesh=self._mesh, check_vma=False, **specs)
         return jax.jit(spread, donate_argnums=(0,) if donate else ())
 
-    def _init_one(self, seed: Array, iteration: Int[Array, ""]) -> State:
+    def _init_one(self, agent: Agent, seed: Array, iteration: Int[Array, ""]) -> State:
         key = jax.random.key(seed)
         if self.env.on_host:  # Only these start episodes again when they resume.
             key = jnp.where(iteration > 0, jax.random.fold_in(key, iteration), key)
-        return self.agent.init(key, self.config.total_steps)
+        return agent.init(key, self.config.total_steps)
 
-    def _advance_one(self, carry: tuple[State, Array], count: Array) -> tuple[State, Array]:
+    def _advance_one(
+        self, agent: Agent, carry: tuple[State, Array], count: Array
+    ) -> tuple[State, Array]:
         def common(x: PyTree) -> PyTree:
             """Under `vmap`, one value for all seeds, so that loops and conds on it stay such."""
             return jax.lax.pmax(x, _SEEDS) if self._axes and side_by_side(self.env) else x
@@ -171,9 +206,9 @@ class Program:
 
         def iterate(carry: tuple[State, Report]) -> tuple[State, Report]:
             state, report = carry
-            state, metrics = self.agent.step(state)
+            state, metrics = agent.step(state)
             checked = jnp.stack([x for name, x in metrics.items() if not per_episode(name)])
-            diverged, steps = metrics["diverged"], self.agent.steps_per_iteration
+            diverged, steps = metrics["diverged"], agent.steps_per_iteration
             bad = (diverged > metrics["episodes"]) & (diverged >= steps / 100)
             spell = jnp.where(bad, report.bad_spell + 1, 0)
             return state, Report(report.tally.add(metrics), spell, jnp.isfinite(checked).all())
@@ -181,16 +216,21 @@ class Program:
         state, report = jax.lax.while_loop(goes_on, iterate, (state, report))
         return state, report.pack(jnp)
 
-    def _to_evaluate(self, state: State) -> tuple[Policy, Any, Array]:
-        arguments = self.agent.policy(state), self.seeds, state.clock.iteration
-        return jax.device_put(arguments, self._mesh.devices.flat[0])
+    def _to_evaluate(self, state: State) -> tuple[PyTree, Shared]:
+        """The first device evaluates alone, with its own copy of the learner."""
+        learner = jax.tree.map(lambda x: x.addressable_data(0), state.learner)
+        learner = jax.device_put(learner, self._mesh.devices.flat[0])
+        return (learner, self.seeds), self._with(np.max(np.asarray(state.clock.iteration)))
 
-    def _evaluate_one(self, arguments: tuple[Policy, Array, Array]) -> Episodes:
-        policy, seed, iteration = arguments
+    def _evaluate_one(self, agent: Agent, x: tuple[PyTree, Array], iteration: Array) -> Episodes:
+        (learner, seed), config = x, self.config
+        policy = agent.policy(self.template._replace(learner=learner))
         key = jax.random.fold_in(jax.random.key(seed), iteration)
-        return play_episodes(
-            policy, self.env, key, self.config.eval_episodes, self.config.eval_max_steps
-        )
+        return play_episodes(policy, self.env, key, config.eval_episodes, config.eval_max_steps)
+
+
+def _floats(config: RunConfig, names: tuple[str, ...]) -> dict[str, np.float32]:
+    return {name: np.float32(getattr(config, name)) for name in names}
 
 
 def _check_memory(config: RunConfig, env: Env, replay_bytes: int) -> None:
@@ -207,11 +247,4 @@ def _check_memory(config: RunConfig, env: Env, replay_bytes: int) -> None:
 def _mesh(config: RunConfig, env: Env) -> Mesh:
     if config.devices > 1 and env.on_host:
         raise UsageError(f"{config.env} runs on the host, so it cannot use --devices")
-    available = jax.local_devices()
-    if config.devices > len(available):
-        backend = jax.default_backend()
-        hint = f"; JAX_NUM_CPU_DEVICES={config.devices} splits the CPU" if backend == "cpu" else ""
-        raise UsageError(
-            f"devices is {config.devices}, but JAX finds {len(available)} on {backend}{hint}"
-        )
-    return Mesh(np.array(available[: config.devices]), (_DEVICES,))
+    return Mesh(np.array(hosts.devices(config.devices)), (_DEVICES,))

@@ -8,14 +8,17 @@ import time
 
 from tqdm import tqdm
 
+from jaxrl.runs import hosts
+
 _LINE_SECONDS = 5.0
 
 
 def say(line: str) -> None:
     """Prints above the bar. A reader that has gone away must not end the run."""
-    with contextlib.suppress(OSError):
-        tqdm.write(line)
-        sys.stdout.flush()
+    if hosts.is_leader():
+        with contextlib.suppress(OSError):
+            tqdm.write(line)
+            sys.stdout.flush()
 
 
 class Progress:
@@ -27,7 +30,7 @@ class Progress:
             total=total,
             initial=step,
             file=sys.stdout,
-            disable=not sys.stdout.isatty(),
+            disable=not (sys.stdout.isatty() and hosts.is_leader()),
             ncols=shutil.get_terminal_size().columns - 1,  # tqdm hides on a terminal of no size.
             nrows=20,
             bar_format="{percentage:3.0f}%|{bar}| {desc}",

@@ -64,5 +64,11 @@ def read_mapping(path: Path) -> dict[Any, Any]:
     return mapping or {}
 
 
+def spell(value: Any) -> str:
+    """`value` on one line, as it would stand in a file."""
+    text = yaml.dump([value], Dumper=_Dumper, default_flow_style=True, width=_MAX_BYTES)
+    return value if isinstance(value, str) else text.strip()[1:-1].replace(", ", ",")
+
+
 def dump(mapping: dict[str, Any]) -> bytes:
     return yaml.dump(mapping, Dumper=_Dumper, sort_keys=False, allow_unicode=True).encode()

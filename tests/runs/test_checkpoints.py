@@ -70,6 +70,6 @@ def test_a_checkpoint_out_of_reach_is_not_taken_for_damaged(store, monkeypatch):
     def refuse(*args, **kwargs):
         raise PermissionError(13, "Permission denied")
 
-    monkeypatch.setattr(ocp.PyTreeCheckpointer, "restore", refuse)
+    monkeypatch.setattr(ocp.Checkpointer, "restore", refuse)
     with pytest.raises(UsageError, match=r"cannot read .*10: .*Permission denied"):
         store.newest("state")

@@ -39,7 +39,7 @@ def test_kill_9_at_each_stage_of_a_save_changes_nothing(cli, tmp_path):
     for point in [
         "jaxrl.runs.folder write_atomically 1",  # Before the config is written.
         "jaxrl.runs.folder RunFolder.create 1",  # Before the first checkpoint.
-        "orbax.checkpoint PyTreeCheckpointer.save 3",  # Arrays written, but not renamed.
+        "orbax.checkpoint Checkpointer.save 3",  # Arrays written, but not renamed.
         "jaxrl.runs.logs Logs.write 3",  # Rows beyond the checkpoint.
         "jaxrl.runs.checkpoints Checkpoints.save 1",  # The best is saved, the latest is not.
         "pathlib Path.rename 5",  # Amid deleting an old one.

@@ -32,9 +32,8 @@ def test_a_bad_line_is_named(tmp_path):
         read_rows(path)
 
 
-def test_the_interval_over_seeds_is_near_the_normal_one():
-    values = np.random.default_rng(0).normal(3, 2, 200)
-    found = curve([{"step": 1, "x": x} for x in values] + [{"step": 2}], "x")
-    half = 1.96 * values.std() / 200**0.5
-    expected = [1, values.mean(), values.mean() - half, values.mean() + half]
-    np.testing.assert_allclose(np.ravel(found), expected, atol=0.04)
+def test_a_curve_ignores_the_best_and_worst_quarter_of_its_seeds():
+    rows = [{"step": 1, "x": x} for x in (-1e6, 2, 4, 9)] + [{"step": 2}, {"step": 3, "x": 7}]
+    steps, iqm, low, high = curve(rows, "x")
+    np.testing.assert_array_equal([steps, iqm], [[1, 3], [3, 7]])
+    assert low[0] < 3 < high[0] and low[1] == high[1] == 7

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from jaxrl.agents.world_model.config import WorldModelConfig
-from jaxrl.networks.layers import Dense
+from jaxrl.networks.layers import Dense, cast
 from jaxrl.networks.torsos import MLP, as_features
 from jaxrl.networks.transformer import Cache, Transformer
 
@@ -40,10 +40,11 @@ class Network(nn.Module):
     ) -> tuple[Cache, Array, Any, Array]:
         """The next cache, the summary of history, the actor's outputs and the critic's."""
         tokens = jnp.concatenate([state, previous, starts.reshape(-1, 1)], axis=-1)
-        cache, history = self.transformer(cache, tokens, starts)
+        cache, history = self.transformer(cache, self._hidden(tokens), starts)
         frozen = jax.lax.stop_gradient(history)
         shown = blend * (frozen + self.config.history_gradient * (history - frozen))
         inputs = jnp.concatenate([state, shown * self.config.width**-0.5, gene], axis=-1)
+        inputs = self._hidden(inputs)
         outputs = self.actor(inputs)
         if self.gaussian:
             outputs = outputs, jnp.broadcast_to(self.log_std, outputs.shape)
@@ -58,10 +59,14 @@ class Network(nn.Module):
         inputs = jnp.concatenate(
             [state, history * self.config.width**-0.5, action, imagined], axis=-1
         )
-        outputs = self.forecast(self.dynamics(inputs))
+        outputs = self.forecast(cast(self.dynamics(self._hidden(inputs)), jnp.float32))
         mean, spread = jnp.split(outputs[:, 1:], 2, axis=-1)
         low, high = _LOG_STD
         return mean, low + (high - low) * nn.sigmoid(spread / 2 + 0.5), outputs[:, 0] - 4
+
+    @nn.nowrap
+    def _hidden(self, x: Array) -> Array:
+        return x.astype(self.config.compute_dtype)
 
 
 class _Head(nn.Module):

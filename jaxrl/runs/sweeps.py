@@ -1,0 +1,142 @@
+"""A sweep: a folder with an ordinary run for each point of a grid, and their ranking."""
+
+import contextlib
+import csv
+import functools
+import io
+import logging
+import os
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from jaxrl.runs import grid, hosts, lifecycle, plots, ranking
+from jaxrl.runs.config import RunConfig, traceable
+from jaxrl.runs.files import PARTIAL, write_atomically
+from jaxrl.runs.folder import RunFolder
+from jaxrl.runs.grid import Point
+from jaxrl.runs.logs import read_rows
+from jaxrl.runs.loop import Diverged
+from jaxrl.runs.program import Program
+from jaxrl.runs.progress import say
+from jaxrl.runs.signals import StopRequest
+from jaxrl_envs import UsageError
+from jaxrl_envs.files import accessing
+
+_log = logging.getLogger(__name__)
+
+METRIC = "eval_return"
+_RESULTS, _CURVES = "results.csv", "curves.png"
+_PLOTTED = 10
+
+
+class _Programs:
+    """Makes one program for all the configs that differ only in the floats on the `axes`."""
+
+    def __init__(self, axes: list[str]) -> None:
+        self.axes = axes
+        self.known: dict[str, Program] = {}
+
+    def shape(self, config: RunConfig) -> str:
+        return repr(vars(config) | dict.fromkeys(traceable(config, self.axes), ...))
+
+    def __call__(self, config: RunConfig) -> Program:
+        if (shape := self.shape(config)) not in self.known:
+            self.known[shape] = Program(config, traceable(config, self.axes))
+        return self.known[shape].with_floats_of(config)
+
+
+def sweep(
+    layers: list[dict[str, Any]], axes: grid.Axes, out: str | None, label: str, resume: bool
+) -> None:
+    """Trains each point into `out`, or a new folder. Writes nothing unless all points can run."""
+    points = grid.points(layers, axes)
+    points = [point._replace(config=lifecycle.on_all_hosts(point.config)) for point in points]
+    if not all(point.config.eval_episodes for point in points):
+        raise UsageError("a sweep ranks by evaluation, so eval_episodes cannot be 0")
+    if out is not None:
+        hosts.lead(lambda: _check_folder(RunFolder(out), points, resume))
+    programs, groups = _Programs(list(points[0].values)), {}
+    for point in points:
+        with _naming(point):
+            groups.setdefault(programs.shape(programs(point.config).config), []).append(point)
+
+    if out is None:
+        out = hosts.lead(lambda: str(RunFolder.new(label, Path("runs")).path))
+    home, failed = RunFolder(out).path, []
+    say(f"sweeping {len(points)} points in {home}; programs to compile: {len(groups)}")
+    for shape, group in groups.items():
+        for point in group:
+            if not _train(point, home, programs):
+                failed.append(point.name)
+        del programs.known[shape]
+    hosts.lead(lambda: _report(home, points, failed))
+    if len(failed) == len(points):
+        raise UsageError("training failed at every point of the grid")
+
+
+def runs_in(folder: RunFolder) -> list[RunFolder]:
+    """The run itself, or those directly in a folder such as a sweep's."""
+    inner = [] if folder.holds_run() else map(RunFolder, sorted(folder.path.glob("*")))
+    return [run for run in inner if run.holds_run()] or [folder]
+
+
+def _train(point: Point, home: Path, programs: _Programs) -> bool:
+    """Starts or continues the run of one point. False if it diverges."""
+    stop, sound = StopRequest(), True
+    try:
+        lifecycle.start(point.config, str(home / point.name), "", True, build=programs, stop=stop)
+    except Diverged as error:
+        sound = False
+        hosts.lead(functools.partial(_log.warning, "%s; the sweep goes on", error))
+    except lifecycle.Stopped:
+        pass
+    for signal in filter(None, hosts.gather(stop.signal)):
+        again = f"repeat the line with --out {shlex.quote(str(home))} --resume"
+        raise lifecycle.Stopped(f"stopped and saved at {point.name}; to continue, {again}", signal)
+    return sound
+
+
+def _check_folder(home: RunFolder, points: list[Point], resume: bool) -> None:
+    if home.holds_run():
+        raise UsageError(f"{home.path} holds a single run, not a sweep; choose another --out")
+    with accessing(home.path, "use"):
+        names = os.listdir(home.path) if home.path.exists() else []
+    if any("=" not in n and n not in (_RESULTS, _CURVES) and PARTIAL not in n for n in names):
+        if not (resume and runs_in(home) != [home]):
+            raise UsageError(f"{home.path} is not empty and is not a sweep; choose another --out")
+    elif names and not resume:
+        raise UsageError(
+            f"{home.path} already holds a sweep; add --resume to continue it, "
+            "or choose another --out"
+        )
+    for point in points:
+        if (folder := RunFolder(home.path / point.name)).holds_run():
+            lifecycle.changes_for(folder, point.config)
+
+
+@contextlib.contextmanager
+def _naming(point: Point) -> Iterator[None]:
+    try:
+        yield
+    except UsageError as error:
+        raise UsageError(f"at {point.name}: {error}") from None
+
+
+def _report(home: Path, points: list[Point], failed: list[str]) -> None:
+    rows = {point.name: read_rows(RunFolder(home / point.name).metrics) for point in points}
+    finals = {name: ranking.final_scores(own, METRIC) for name, own in rows.items()}
+    finals |= {name: {} for name in failed}
+    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+    writer.writerow([*points[0].values, "seed", METRIC, "run"])
+    for point in points:
+        for seed in range(point.config.seed, point.config.seed + point.config.seeds):
+            score = finals[point.name].get(seed)
+            writer.writerow([*point.values.values(), seed, score, point.name])
+    write_atomically(home / _RESULTS, text.getvalue().encode())
+
+    scores = {name: list(own.values()) for name, own in finals.items()}
+    if best := ranking.ranked(scores)[:_PLOTTED]:
+        plots.plot({name: rows[name] for name, _ in best}, home / _CURVES)
+    say(f"\n{ranking.table(scores, METRIC)}\n\neach seed's score is in {home / _RESULTS}")
