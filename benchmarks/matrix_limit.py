@@ -1,7 +1,13 @@
-"""The steps/s that IQN would reach if its matrix products were all of its work."""
+"""The steps/s that IQN would reach if its matrix products were all of its work.
+
+It takes the throughput.json of a suite that has just run on this machine.
+"""
 
 import functools
+import json
+import sys
 import time
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -42,6 +48,12 @@ def describe_iqn_limit(agent, steps_per_second):
     terms = " + ".join(f"{flops / 1e6:.1f} ({part})" for part, flops in parts.items())
     limit = peak_flops() / sum(parts.values())
     return (
-        f"\n{agent}: {terms} MFLOP a step, at {peak_flops() / 1e9:.0f} GFLOP/s, allow "
+        f"{agent}: {terms} MFLOP a step, at {peak_flops() / 1e9:.0f} GFLOP/s, allow "
         f"{limit:,.0f} steps/s; ours is {steps_per_second / limit:.0%} of that."
     )
+
+
+if __name__ == "__main__":
+    for row in json.loads(Path(sys.argv[1]).read_bytes())["rows"]:
+        if (row["kind"], row["library"]) == ("race", "jaxrl") and "iqn" in row["name"]:
+            print(describe_iqn_limit(row["name"], row["steps_per_second"]))

@@ -1,137 +1,56 @@
-"""Steps/s, compile time and peak memory, beside Rejax and Stable-Baselines3.
+"""Steps/s, compile time and peak memory of every environment and agent, beside their peers.
 
-Each library runs in a process of its own; `uv` installs the peers. They take turns, so that a
-slow spell of the machine falls on all alike, and a ratio is the median over those turns.
+It writes throughput.json, .md and .png. What cannot run here, for want of an extra, a peer or
+memory, gets a row that says so. `uv` installs Rejax and Stable-Baselines3, which brings PyTorch.
 """
 
 import argparse
-import json
-import os
-import platform
-import subprocess
 import sys
 from pathlib import Path
-from statistics import median
-from typing import NamedTuple
 
-import jax
+from suite import cases, measuring, report
 
-from matrix_limit import describe_iqn_limit
-
-WORKERS = Path(__file__).parent / "workers"
-PEERS = ("rejax", "sb3", "sb3_contrib")
+_MOST_AT_ONCE = 4
 
 
-class Work(NamedTuple):
-    envs: list[int]
-    steps: int
-    """In one timed turn."""
-    peers: dict[str, int]
-    """Each with a number that divides `steps`, so that its turns are about as long as ours."""
-
-
-AGENTS = {
-    "ppo": Work([4, 64], 2**17, {"rejax": 1, "sb3": 16}),
-    "dqn": Work([1], 2**14, {"rejax": 16, "sb3": 16}),
-    "iqn": Work([1], 2**10, {"rejax": 2}),
-    "iqn-unshared": Work([1], 2**9, {"rejax": 1}),
-    "car-script": Work([16], 2**11, {"sb3_contrib": 1}),
-    "car-preset": Work([16], 2**15, {"sb3_contrib": 16}),
-}
-
-
-class Worker:
-    def __init__(self, library, agent, num_envs, steps):
-        self.library, self.steps = library, steps
-        python = [sys.executable] if library == "jaxrl" else ["uv", "run", "--quiet", "--script"]
-        command = [*python, WORKERS / f"run_{library}.py", agent, str(num_envs), str(steps)]
-        self.process = subprocess.Popen(command, stdin=-1, stdout=-1, text=True, bufsize=1)
-        self.answers = []
-        self.compile_seconds = self._answer()["seconds"]
-
-    def rate(self):
-        self.process.stdin.write("\n")
-        return self.steps / self._answer()["seconds"]
-
-    def _answer(self):
-        if not (line := self.process.stdout.readline()):
-            sys.exit(f"the {self.library} worker failed")
-        self.answers.append(json.loads(line))
-        return self.answers[-1]
-
-
-def compare(libraries, agent, num_envs, options):
-    """Each launch is a new process that compiles once, warms up, and takes its timed turns."""
-    samples = {library: {"rate": [], "compile": [], "peak": []} for library in libraries}
-    batch = 128 * num_envs
-    for _ in range(options.launches):
-        workers = []
-        for library in libraries:
-            steps = (options.steps or AGENTS[agent].steps) // AGENTS[agent].peers.get(library, 1)
-            workers.append(Worker(library, agent, num_envs, max(steps // batch, 1) * batch))
-            workers[-1].rate()
-        for _ in range(options.turns):
-            for worker in workers:
-                samples[worker.library]["rate"].append(worker.rate())
-        for worker in workers:
-            samples[worker.library]["compile"].append(worker.compile_seconds)
-            samples[worker.library]["peak"].append(worker.answers[-1]["peak_mb"])
-            worker.process.communicate()
-
-    for worker in workers:
-        own = samples[worker.library]
-        ratios = [a / b for a, b in zip(samples["jaxrl"]["rate"], own["rate"], strict=True)]
-        yield {
-            "agent": agent,
-            "envs": num_envs,
-            "library": f"{worker.library} {worker.answers[0]['version']}",
-            "steps_per_second": median(own["rate"]),
-            "ratio": median(ratios),
-            "ratio_range": (min(ratios), max(ratios)),
-            "compile_seconds": None if "sb3" in worker.library else median(own["compile"]),
-            "peak_mb": max(own["peak"]),
-        }
-
-
-def as_markdown(row):
-    ratio = "{:.2f} ({:.2f}-{:.2f})".format(row["ratio"], *row["ratio_range"])
-    compile_time = f"{row['compile_seconds']:.1f} s" if row["compile_seconds"] else ""
-    cells = [row["agent"], row["envs"], row["library"], f"{row['steps_per_second']:,.0f}"]
-    cells += ["" if row["library"].startswith("jaxrl") else ratio, compile_time]
-    return f"| {' | '.join(map(str, cells))} | {row['peak_mb']:.0f} MB |"
-
-
-def main():
+def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--agents", nargs="+", choices=AGENTS, default=AGENTS)
-    parser.add_argument("--envs", type=int, nargs="+", help="4 and 64 for ppo, 16 for cars, or 1")
-    parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS, help="none: ours alone")
-    parser.add_argument("--steps", type=int, help="in one timed turn")
-    parser.add_argument("--launches", type=int, default=3)
-    parser.add_argument("--turns", type=int, default=5, help="in each launch")
-    parser.add_argument("--json", type=Path, help="also write the figures here")
-    options = parser.parse_args()
+    parser.add_argument("--quick", action="store_true", help="fewer cases and turns, and no peers")
+    parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument("--kinds", nargs="+", choices=("environment", "agent", "race"))
+    parser.add_argument("--only", nargs="+", metavar="NAME", help="environments, presets or races")
+    parser.add_argument("--turns", type=int, help="timed, for each case (5, or 2 if quick)")
+    parser.add_argument("--out", type=Path, default=Path("runs/throughput"), metavar="DIR")
+    options = parser.parse_args(arguments)
+    if options.turns is not None and options.turns < 1:
+        parser.error("--turns must be at least 1")
 
-    # This process must leave the accelerator's memory to the workers, and they to each other.
-    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
-    setting = f"{jax.devices()[0].device_kind}, {cores} {platform.machine()} cores"
-    print(f"{setting}, jax {jax.__version__}\n")
-    print("| Agent | Envs | Library | Steps/s | Ours over it (range) | Compile | Peak memory |")
-    print("|---|---|---|---|---|---|---|")
+    hardware = measuring.hardware()
+    on_cpu = hardware["backend"] == "cpu"
+    chosen = cases.quick() if options.quick else list(cases.full(accelerator=not on_cpu))
+    chosen = [case for case in chosen if case.kind in (options.kinds or [case.kind])]
+    if unknown := set(options.only or ()) - (names := {case.name for case in chosen}):
+        parser.error(f"no case is named {min(unknown)}; choose from {', '.join(sorted(names))}")
+    chosen = [case for case in chosen if case.name in (options.only or names)]
+    if options.no_peers:
+        chosen = [case._replace(jobs=case.jobs[:1]) for case in chosen]
+
+    # Only one process can hold a TPU.
+    together = options.quick and hardware["backend"] != "tpu"
+    size = min(hardware["cores"], _MOST_AT_ONCE) if together else 1
+    turns, seconds = options.turns or (2 if options.quick else 5), 0.5 if options.quick else 1.0
     rows = []
-    for agent in options.agents:
-        peers = [peer for peer in options.peers if peer in AGENTS[agent].peers]
-        for num_envs in options.envs or AGENTS[agent].envs:
-            for row in compare(["jaxrl", *peers], agent, num_envs, options):
-                print(as_markdown(row), flush=True)
-                rows.append(row)
-    for row in rows:
-        if "iqn" in row["agent"] and row["library"].startswith("jaxrl") and row["envs"] == 1:
-            print(describe_iqn_limit(row["agent"], row["steps_per_second"]))
-    if options.json:
-        options.json.write_text(json.dumps({"hardware": setting, "rows": rows}, indent=2))
+    report.write(options.out, hardware, rows)
+    print(f"{report.describe(hardware)}\n\n{report.HEADER}", flush=True)
+    for first in range(0, len(chosen), size):
+        for row in measuring.measure(chosen[first : first + size], turns, seconds):
+            rows.append(row)
+            print(report.line(row), flush=True)
+            report.write(options.out, hardware, rows)
+    report.plot(options.out, hardware, rows)
+    print(f"\nwritten to {options.out}")
+    return int(any("error" in row and row["library"] == "jaxrl" for row in rows))
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

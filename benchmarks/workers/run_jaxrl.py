@@ -1,16 +1,27 @@
-"""Our agents, through the public `train`, with their metrics and PPO's normalisers left on."""
+"""Our environments and agents, with their metrics and PPO's normalisers left on."""
 
+import sys
+import time
+from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 
 import gymnax  # noqa: F401  (Imports are not timed, for any library.)
 import jax
+import jax.numpy as jnp
 import work
 
 import jaxrl
+from jaxrl import observations
+from jaxrl.runs import config as configs
+from jaxrl.runs.program import Program
+
+ROUND = 128
+CALL_SECONDS = 0.1
+"""Calls grow until they take this long, so that dispatching them costs nothing."""
 
 
-def ppo(num_envs, steps):
+def ppo(num_envs, steps, seeds=1):
     config = jaxrl.PPOConfig(
         num_envs=num_envs,
         num_steps=work.ROLLOUT,
@@ -21,7 +32,7 @@ def ppo(num_envs, steps):
         max_grad_norm=work.MAX_GRAD_NORM,
         entropy_coef=work.ENTROPY_COEF,
     )
-    return prepare(jaxrl.ppo, config, steps)
+    return prepare(jaxrl.ppo, config, steps, seeds)
 
 
 OFF_POLICY = {
@@ -54,9 +65,9 @@ def iqn(num_envs, steps, share_quantiles=True):
     return prepare(jaxrl.iqn, config, steps)
 
 
-def prepare(factory, config, steps):
+def prepare(factory, config, steps, seeds=1):
     agent = factory(jaxrl.make_env(work.ENV), config)
-    return work.compile_jax(lambda key: jaxrl.train(agent, key, steps))
+    return work.compile_jax(lambda key: jaxrl.train(agent, key, steps), steps, seeds)
 
 
 def race(num_envs, steps, work_name):
@@ -74,17 +85,92 @@ def race(num_envs, steps, work_name):
         activation="relu",
         shared_network=True,
     )
-    agent = jaxrl.ppo(jaxrl.make_env("car-racing"), config)
-    state = [agent.init(jax.random.key(0), 10**9)]
-    step = jax.jit(agent.step).lower(*state).compile()
+    return stepping(jaxrl.ppo(jaxrl.make_env("car-racing"), config))
+
+
+def humanoid(num_envs, steps):
+    """The preset without its mirror, which Brax has not."""
+    changes = {"num_envs": num_envs, "mirror_coef": 0, "mirror_augmentation": False}
+    config = replace(configs.read(configs.preset_path(work.HUMANOID)), **changes)
+    return stepping(jaxrl.ppo(jaxrl.make_env(config.env), config))
+
+
+def stepping(agent):
+    state = agent.init(jax.random.key(0), 10**9)
+    step = jax.jit(agent.step).lower(state).compile()
 
     def run():
-        for _ in range(steps // agent.steps_per_iteration):
-            state[0], _ = jax.block_until_ready(step(*state))
+        nonlocal state
+        state, _ = jax.block_until_ready(step(state))
+        return agent.steps_per_iteration
+
+    return run
+
+
+def preset(name, num_envs, seeds):
+    """What `jaxrl train` runs between its logs. More environments get as much more learning."""
+    config = configs.read(configs.preset_path(name))
+    changes = {"num_envs": num_envs, "seeds": seeds, "eval_episodes": 0, "save_replay": False}
+    if hasattr(config, "replay_size"):
+        changes["batch_size"] = config.batch_size * num_envs // config.num_envs
+        changes["warmup_steps"] = 0
+    program = Program(replace(config, total_steps=10**9, **changes))
+    state, count = program.place(program.init()), 1
+    program.compile(state)
+
+    def run():
+        nonlocal state, count
+        began, steps = time.perf_counter(), count * seeds * program.agent.steps_per_iteration
+        state, report = program.advance(state, program.blank_report(), count)
+        if not report.finite.all() or report.bad_spell.any():
+            sys.exit("training failed, so its iterations were cut short")
+        count *= 1 + (time.perf_counter() - began < CALL_SECONDS)
+        return steps
+
+    return run
+
+
+def environment(name, num_envs, **arguments):
+    """Random legal actions, with resets. Its data is renewed as often as in a rollout of 128."""
+    env = jaxrl.make_env(name, **arguments)
+    envs, actions = env.vectorize(), work.random_actions(env.action_space, ROUND, num_envs)
+
+    def start(key):
+        data = env.make_data(key)
+        return key, data, envs.reset(jax.random.split(key, num_envs), data)
+
+    def play(key, data, now, actions):
+        key, renew, rest = jax.random.split(key, 3)
+        data = env.refresh(renew, jnp.float32(1), data)
+
+        def step(now, inputs):
+            (state, seen), (action, luck) = now, inputs
+            if (legal := observations.action_mask(env.observation_space, seen)) is not None:
+                ranks = legal.cumsum(1)
+                action = (ranks > (action % ranks[:, -1].clip(1))[:, None]).argmax(1)
+            state, timestep = envs.step(state, action, luck, data)
+            # Any entry may be read at any step, so every step must compute them all.
+            place = jnp.arange(num_envs), timestep.episode_length
+            flat = [x.reshape(num_envs, -1) for x in jax.tree.leaves(timestep.observation)]
+            glimpse = [x[place[0], place[1] % x.shape[1]] for x in flat]
+            return (state, timestep.observation), (glimpse, timestep.reward)
+
+        luck = envs.draw(*jax.random.split(rest, (2, *actions.shape[:2])), data)
+        now, glimpses = jax.lax.scan(step, now, (actions, luck))
+        return (key, data, now), glimpses
+
+    state, actions = jax.jit(start)(jax.random.key(0)), jnp.asarray(actions)
+    compiled = jax.jit(play).lower(*state, actions).compile()
+
+    def run():
+        nonlocal state
+        state, _ = jax.block_until_ready(compiled(*state, actions))
+        return ROUND * num_envs
 
     return run
 
 
 races = {name: partial(race, work_name=name) for name in work.RACES}
-unshared = partial(iqn, share_quantiles=False)
-work.serve(version("jaxrl"), ppo=ppo, dqn=dqn, iqn=iqn, iqn_unshared=unshared, **races)
+races |= {"ppo": ppo, "dqn": dqn, "iqn": iqn, "humanoid": humanoid}
+races["iqn_unshared"] = partial(iqn, share_quantiles=False)
+work.serve(version("jaxrl"), environment=environment, preset=preset, **races)

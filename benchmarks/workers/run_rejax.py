@@ -27,7 +27,7 @@ def ppo(num_envs, steps):
         ent_coef=work.ENTROPY_COEF,
         **length(steps),
     )
-    return prepare(algorithm)
+    return prepare(algorithm, steps)
 
 
 def off_policy(cls, num_envs, steps, **settings):
@@ -42,15 +42,15 @@ def off_policy(cls, num_envs, steps, **settings):
         agent_kwargs={"activation": "relu"},  # The layers are 64-64: in its DQN, always.
         **length(steps) | settings,
     )
-    return prepare(algorithm)
+    return prepare(algorithm, steps)
 
 
 def length(steps):
     return {"total_timesteps": steps, "eval_freq": steps, "skip_initial_evaluation": True}
 
 
-def prepare(algorithm):
-    return work.compile_jax(algorithm.replace(eval_callback=lambda *_: ()).train)
+def prepare(algorithm, steps):
+    return work.compile_jax(algorithm.replace(eval_callback=lambda *_: ()).train, steps)
 
 
 dqn = partial(off_policy, rejax.DQN, ddqn=False)

@@ -26,7 +26,7 @@ def ppo(num_envs, steps):
         device="cpu",
         seed=0,
     )
-    return lambda: model.learn(steps)
+    return lambda: model.learn(steps).num_timesteps
 
 
 def dqn(num_envs, steps):
@@ -43,7 +43,7 @@ def dqn(num_envs, steps):
         device="cpu",
         seed=0,
     )
-    return lambda: model.learn(steps)
+    return lambda: model.learn(steps).num_timesteps
 
 
 torch.set_num_threads(1)

@@ -9,7 +9,6 @@
 # ///
 """sb3-contrib's RecurrentPPO on Gymnasium's CarRacing, with OpenCV's edges and a process a core."""
 
-import os
 from functools import partial
 from importlib.metadata import version
 
@@ -23,8 +22,7 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 from torch import nn
-
-CORES = len(os.sched_getaffinity(0))
+from work import CORES
 
 
 def edges(frame):
@@ -73,7 +71,12 @@ def race(num_envs, steps, settings):
         device="cpu",
         seed=0,
     )
-    return lambda: model.learn(steps, reset_num_timesteps=False)
+
+    def run():
+        before = model.num_timesteps
+        return model.learn(steps, reset_num_timesteps=False).num_timesteps - before
+
+    return run
 
 
 if __name__ == "__main__":

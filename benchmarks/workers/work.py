@@ -1,11 +1,14 @@
 """The work that every library does, and how a worker answers `throughput.py`."""
 
 import json
+import os
 import resource
 import sys
 import time
 
-ENV = "CartPole-v1"
+CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+
+ENV, HUMANOID = "CartPole-v1", "jvrc_walk"
 HIDDEN = (64, 64)  # With tanh, and separate for the actor and the critic.
 ROLLOUT, EPOCHS, MINIBATCHES = 128, 4, 4
 LEARNING_RATE, MAX_GRAD_NORM, ENTROPY_COEF = 1e-3, 0.5, 0.01
@@ -43,31 +46,60 @@ RACES = {
 }
 
 
-def serve(version, **agents):
-    """Times `run = agents[name](num_envs, steps)`, and then `run()` for each line of input."""
-    prepare, (num_envs, steps) = agents[sys.argv[1].replace("-", "_")], map(int, sys.argv[2:])
-    answers, sys.stdout = sys.stdout, sys.stderr
+def random_actions(space, *shape):
+    """Any of the discrete ones, or small ones of a box, under which a robot lasts a while."""
+    import numpy as np
 
-    def timed(function, *arguments):
-        began = time.perf_counter()
-        result = function(*arguments)
-        seconds = time.perf_counter() - began
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        peak_mb = peak / (2**20 if sys.platform == "darwin" else 2**10)
-        answer = {"version": version, "seconds": seconds, "peak_mb": peak_mb}
-        print(json.dumps(answer), file=answers, flush=True)
-        return result
-
-    run = timed(prepare, num_envs, steps)
-    for _ in sys.stdin:
-        timed(run)
+    rng = np.random.default_rng(0)
+    if hasattr(space, "n"):
+        return rng.integers(space.n, size=shape, dtype=np.int32)
+    return rng.normal(0, 0.2, (*shape, *space.shape)).clip(space.low, space.high).astype("f4")
 
 
-def compile_jax(train):
-    """Traces and compiles `train(key)` with no cache, and returns a function that runs it."""
+def serve(version, **works):
+    """Times `run = works[name](**arguments)`, and then a turn for each line of input.
+
+    A line gives the least seconds of its turn, in which `run()` is called again and again. That
+    returns the steps that it made.
+    """
+    prepare, arguments = works[sys.argv[1].replace("-", "_")], json.loads(sys.argv[2])
+    answers = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # Whatever a library prints.
+
+    def answer(began, steps):
+        facts = {"version": version, "seconds": time.perf_counter() - began, "steps": steps}
+        print(json.dumps(facts | _memory()), file=answers, flush=True)
+
+    began = time.perf_counter()
+    run = prepare(**arguments)
+    answer(began, 0)
+    for line in sys.stdin:
+        began, steps = time.perf_counter(), 0
+        while time.perf_counter() - began < float(line):
+            steps += run()
+        answer(began, steps)
+
+
+def _memory():
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    facts = {"peak_mb": peak / (2**20 if sys.platform == "darwin" else 2**10), "device": "cpu"}
+    statistics = {}
+    if jax := sys.modules.get("jax"):
+        facts["device"], statistics = jax.default_backend(), jax.devices()[0].memory_stats() or {}
+    return facts | {"device_peak_mb": statistics.get("peak_bytes_in_use", 0) / 2**20 or None}
+
+
+def compile_jax(train, steps, seeds=1):
+    """Traces and compiles `train(key)`, under `vmap` for several seeds, and returns its `run`."""
     import jax
 
-    jax.config.update("jax_enable_compilation_cache", False)
     key = jax.random.PRNGKey(0)
+    if seeds > 1:
+        train, key = jax.vmap(train), jax.random.split(key, seeds)
     compiled = jax.jit(train).lower(key).compile()
-    return lambda: jax.block_until_ready(compiled(key))
+
+    def run():
+        jax.block_until_ready(compiled(key))
+        return steps * seeds
+
+    return run

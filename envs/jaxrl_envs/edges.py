@@ -60,10 +60,14 @@ def _paste(images: Array, corner: int, height: int, width: int) -> Array:
         corners = 0, corner, corner
         return materialize(jax.lax.dynamic_update_slice(zeros, materialize(images), corners))
 
-    def padded(images: Array) -> Array:
-        below, right = height - corner - images.shape[1], width - corner - images.shape[2]
-        margins = (0, 0), (corner, below), (corner, right)
-        return jnp.pad(images.astype(jnp.int32), margins).astype(images.dtype)
+    def padded(images: Array) -> Array:  # Not `jnp.pad`, which jax2onnx takes only at fixed sizes.
+        for axis, size in ((1, height), (2, width)):
+            before, after = (
+                jnp.zeros((*images.shape[:axis], n, *images.shape[axis + 1 :]), images.dtype)
+                for n in (corner, size - corner - images.shape[axis])
+            )
+            images = jnp.concatenate([x for x in (before, images, after) if x.size], axis)
+        return images
 
     return by_platform(images, cpu=in_place, default=padded)
 
@@ -74,9 +78,9 @@ def _spread(edges: UInt32[Array, "N h W"], weak: UInt32[Array, "N h W"]) -> UInt
     Each image's last row and column are blank, so the whole batch can be one flat array.
     """
     width, allowed = edges.shape[2], weak.ravel()
-    margin = jnp.zeros(width + 1, edges.dtype)
 
     def grow(edges: Array) -> Array:
+        margin = jnp.zeros(width + 1, edges.dtype)
         x = materialize(jnp.concatenate([margin, materialize(edges), margin]))
         x = x[:-2] | x[1:-1] | x[2:]
         above, same, below = x[: -2 * width], x[width:-width], x[2 * width :]
@@ -84,7 +88,11 @@ def _spread(edges: UInt32[Array, "N h W"], weak: UInt32[Array, "N h W"]) -> UInt
         return near & allowed
 
     def some_passes(loop: tuple[Array, Array]) -> tuple[Array, Array]:
-        before = jax.lax.fori_loop(0, _PASSES - 1, lambda _, x: grow(x), loop[0])
+        before = by_platform(
+            loop[0],
+            cpu=lambda x: jax.lax.fori_loop(0, _PASSES - 1, lambda _, x: grow(x), x),
+            default=lambda x: functools.reduce(lambda x, _: grow(x), range(_PASSES - 1), x),
+        )
         after = grow(before)
         return after, (after != before).any()
 

@@ -51,13 +51,9 @@ def scrub(tree: PyTree[Array]) -> PyTree[Array]:
 
 def select(mask: Bool[Array, " N"], if_true: PyTree, if_false: PyTree) -> PyTree:
     """`jnp.where` over the leading axis of every leaf."""
-
-    def where(x: Array, y: Array) -> Array:
-        wide = jnp.expand_dims(mask, range(1, x.ndim))
-        # ONNX Runtime has no `Where` for flags.
-        return wide & x | ~wide & y if x.dtype == y.dtype == bool else jnp.where(wide, x, y)
-
-    return jax.tree.map(where, if_true, if_false)
+    return jax.tree.map(
+        lambda x, y: jnp.where(jnp.expand_dims(mask, range(1, x.ndim)), x, y), if_true, if_false
+    )
 
 
 def redo(

@@ -55,8 +55,7 @@ def convert(policy: Policy) -> Any:
         )
     except NotImplementedError as error:
         raise UsageError(f"jax2onnx cannot convert this policy: {error}") from None
-    import_extra("onnx_ir.passes.common", "onnx").RemoveUnusedNodesPass()(model)
-    model = import_extra("onnx_ir", "onnx").to_proto(model)
+    model = _for_onnx_runtime(model)
     _check(model, policy, jax.jit(jax.vmap(act)), list(inputs))
     return model
 
@@ -73,6 +72,24 @@ def describe(model: Any) -> str:
     return "\n".join(lines)
 
 
+def _for_onnx_runtime(model: Any) -> Any:
+    """It lacks `Where` for flags and for most integers, and warns of each unused constant."""
+    ir, passes = (import_extra(name, "onnx") for name in ("onnx_ir", "onnx_ir.passes.common"))
+    known = ir.DataType.FLOAT, ir.DataType.INT32, ir.DataType.INT64, None
+    for node in list(model.graph.all_nodes()):
+        if node.op_type == "Where" and (dtype := node.outputs[0].dtype) not in known:
+            casts = [ir.node("Cast", [x], {"to": ir.DataType.INT64}) for x in node.inputs[1:]]
+            wide = ir.node("Where", [node.inputs[0], *(cast.outputs[0] for cast in casts)])
+            back = ir.node("Cast", wide.outputs, {"to": dtype})
+            ir.convenience.replace_nodes_and_values(
+                node.graph, node, [node], [*casts, wide, back], node.outputs, back.outputs
+            )
+    passes.LiftSubgraphInitializersToMainGraphPass()(model)
+    passes.RemoveUnusedNodesPass()(model)
+    passes.NameFixPass()(model)
+    return ir.to_proto(model)
+
+
 def _check(model: Any, policy: Policy, act: Callable[..., list[Array]], names: list[str]) -> None:
     """Runs a few steps in ONNX Runtime. A user's network may hold what converts wrongly."""
     runtime, space = import_extra("onnxruntime", "onnx"), policy.behavior.observation_space
@@ -80,8 +97,10 @@ def _check(model: Any, policy: Policy, act: Callable[..., list[Array]], names: l
     space.seed(0)
     size = _Memory(policy.initial_memory(1)).size
     memory = [np.zeros((_CHECKED, size), np.float32)] if size else []
+    quiet = runtime.SessionOptions()
+    quiet.log_severity_level = 4
     try:
-        session = runtime.InferenceSession(model.SerializeToString())
+        session = runtime.InferenceSession(model.SerializeToString(), quiet)
         for _ in range(2):
             samples = [spaces.conform(space, space.sample(), np) for _ in range(_CHECKED)]
             inputs = jax.tree.leaves(jax.tree.map(lambda *x: np.stack(x), *samples)) + memory

@@ -176,8 +176,7 @@ class Program:
         """Jits `function`, with its `x` and its result laid out over seeds and devices."""
         spread = self._over_seeds(function)
         if self.config.devices > 1:
-            specs = {"in_specs": (takes, PartitionSpec()), "out_specs": gives}
-            spread = jax.shard_map(spread, mesh=self._mesh, check_vma=False, **specs)
+            spread = _shard_map(spread, self._mesh, (takes, PartitionSpec()), gives)
         return jax.jit(spread, donate_argnums=(0,) if donate else ())
 
     def _init_one(self, agent: Agent, seed: Array, iteration: Int[Array, ""]) -> State:
@@ -227,6 +226,27 @@ class Program:
         policy = agent.policy(self.template._replace(learner=learner))
         key = jax.random.fold_in(jax.random.key(seed), iteration)
         return play_episodes(policy, self.env, key, config.eval_episodes, config.eval_max_steps)
+
+
+def _shard_map(function: Any, mesh: Mesh, in_specs: Any, out_specs: Any) -> Any:
+    """`shard_map`, with stand-ins for empty arguments, on which jaxlib 0.11's compiler crashes."""
+
+    def stand_in(x: Array) -> Array:
+        return x if x.size else jnp.zeros([n or 1 for n in x.shape], x.dtype)
+
+    def emptied(part: Array, x: Array) -> Array:
+        return part if x.size else part[tuple(slice(None if n else 0) for n in x.shape)]
+
+    def mapped(*arguments: PyTree) -> PyTree:
+        return jax.shard_map(
+            lambda *parts: function(*jax.tree.map(emptied, parts, arguments)),
+            mesh=mesh,
+            in_specs=in_specs,
+            out_specs=out_specs,
+            check_vma=False,
+        )(*jax.tree.map(stand_in, arguments))
+
+    return mapped
 
 
 def _floats(config: RunConfig, names: tuple[str, ...]) -> dict[str, np.float32]:

@@ -39,7 +39,10 @@ def assert_drives_alike(policy, env, steps, **arguments):
     [
         (f"ppo {TINY} {SHORT} --squash-actions", "Pendulum-v1"),
         (f"ppo {TINY} {SHORT} --lstm-size 6 --frame-stack 3 --action-repeat 2", "Pendulum-v1"),
-        (f"iqn {REPLAY} --noisy --risk cvar:0.25 --learning-rate 1e-4", "CartPole-v1"),
+        (
+            f"iqn {REPLAY} --noisy --risk cvar:0.25 --total-steps 3000 --learning-rate 3e-3",
+            "CartPole-v1",
+        ),
         (f"dqn {REPLAY} --keep-observations 2 3", "CartPole-v1"),
     ],
     ids=["ppo", "ppo-lstm", "iqn", "dqn"],
@@ -57,7 +60,7 @@ def test_onnx_runtime_drives_gymnasium_as_the_policy_does(cli, line, env):
 )
 def test_shipped_policies_bring_their_vision_and_memory(cli, name, env, arguments):
     cli(f"export pretrained/{name} --out a.onnx")
-    assert_drives_alike(jaxrl.load(f"pretrained/{name}").policy, env, 60, **arguments)
+    assert_drives_alike(jaxrl.load(f"pretrained/{name}").policy, env, 150, **arguments)
 
 
 @pytest.mark.parametrize("env", ["worlds:Doors", "worlds:Recall"])

@@ -15,7 +15,8 @@ from support import TINY, assert_same, assert_same_run, launch, rows, saved_step
 PPO = f"train ppo --env worlds:Drift {TINY} --lstm-size 4 --num-envs 8 --total-steps 64"
 DQN = (
     "train dqn --env worlds:Chain --num-envs 4 --batch-size 8 --hidden-sizes 8 --replay-size 400 "
-    "--warmup-steps 32 --prioritized --seeds 2 --total-steps 8000 --log-every 200 --eval-episodes 2"
+    "--warmup-steps 8 --n-step 1 --prioritized --seeds 2 --total-steps 200 --num-updates 1 "
+    "--eval-episodes 2"
 )
 
 

@@ -106,7 +106,7 @@ def test_points_have_safe_and_distinct_names():
     assert points[1].config.env_args == {"wind": True, "gravity": -5}
 
 
-@pytest.mark.parametrize("size", [2, 5, 8, 31])
+@pytest.mark.parametrize("size", [2, 9, 31, 100])
 def test_estimates_match_scipy(size):
     values = np.random.default_rng(size).standard_t(3, size)
 
@@ -116,4 +116,4 @@ def test_estimates_match_scipy(size):
     interval = scipy.stats.bootstrap([values], iqm, method="percentile", rng=0).confidence_interval
     found = ranking.estimate(list(values))
     assert found.iqm == pytest.approx(iqm(values))
-    assert found[1:] == pytest.approx(interval, abs=0.1 * (interval.high - interval.low))
+    assert found[1:] == pytest.approx(tuple(interval), abs=0.1 * (interval.high - interval.low))

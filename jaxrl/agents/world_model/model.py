@@ -152,7 +152,8 @@ class WorldModel:
     def attend(
         self, weights: Weights, observation: Array, memory: Memory, start: Array
     ) -> tuple[Memory, Reading]:
-        """`read_one` as the policy does it: with the fittest gene."""
+        """`read_one` as the policy does it: with the fittest gene. A blank memory is a start."""
+        start |= memory.cache.filled == 0
         memory = memory._replace(gene=jnp.broadcast_to(weights.gene, memory.gene.shape))
         return self.read_one(weights, memory, observation, start)
 

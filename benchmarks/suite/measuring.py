@@ -1,0 +1,104 @@
+"""Timing cases. Each job has a process of its own, so that memory and compilation are its own."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from statistics import median
+
+WORKERS = Path(__file__).parent.parent / "workers"
+_INSTALLED = ("jaxrl", "host", "brax")
+"""`uv` gives each of the other libraries an environment of its own."""
+
+_VARIABLES = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "JAX_ENABLE_COMPILATION_CACHE": "false"}
+
+
+class Worker:
+    """It starts compiling at once."""
+
+    def __init__(self, job):
+        self.job, self.answers, self.failure = job, [], None
+        python = [sys.executable] if job.library in _INSTALLED else ["uv", "run", "-q", "--script"]
+        command = [*python, WORKERS / f"run_{job.library}.py", job.work, json.dumps(job.arguments)]
+        self.log = tempfile.TemporaryFile("w+")  # noqa: SIM115
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self.log}
+        try:
+            self.process = subprocess.Popen(
+                command, env=os.environ | _VARIABLES, text=True, bufsize=1, **pipes
+            )
+        except FileNotFoundError:
+            self.process, self.failure = None, "uv is not installed"
+
+    def listen(self):
+        if self.failure is None:
+            if line := self.process.stdout.readline():
+                self.answers.append(json.loads(line))
+            else:
+                status = self.process.wait()
+                self.log.seek(0)
+                self.failure = [f"exit status {status}", *self.log.read().strip().splitlines()][-1]
+
+    def take_turn(self, seconds):
+        if self.failure is None:
+            print(seconds, file=self.process.stdin)
+            self.listen()
+
+    def close(self):
+        if self.process:
+            try:
+                self.process.communicate(timeout=20)  # It ends with its input.
+            except subprocess.TimeoutExpired:
+                self.process.kill()
+        self.log.close()
+
+    @property
+    def rates(self):
+        """The first answer is that of compiling, and the second of a warm-up."""
+        return [answer["steps"] / answer["seconds"] for answer in self.answers[2:]]
+
+
+def measure(cases, turns, seconds):
+    """Rows for `cases`, which compile together. All else is timed with nothing beside it."""
+    teams = [[] for _ in cases]
+    try:
+        for team, case in zip(teams, cases, strict=True):
+            team.append(Worker(case.jobs[0]))
+        for team in teams:
+            team[0].listen()
+        for team, case in zip(teams, cases, strict=True):
+            for job in case.jobs[1:]:
+                team.append(Worker(job))
+                team[-1].listen()
+            for _ in range(1 + turns):  # In turns, so that a slow spell falls on all alike.
+                for worker in team:
+                    worker.take_turn(seconds)
+            yield from (_row(case, worker, team[0]) for worker in team)
+    finally:
+        for team in teams:
+            for worker in team:
+                worker.close()
+
+
+def _row(case, worker, ours):
+    job = worker.job
+    row = {"kind": case.kind, "name": case.name, "envs": case.envs, "seeds": case.seeds}
+    row["library"] = job.work if job.library == "host" else job.library
+    if worker.failure:
+        return row | {"error": worker.failure[:200]}
+    first, last = worker.answers[0], worker.answers[-1]
+    row |= {"version": first["version"], "device": last["device"]}
+    row["steps_per_second"] = median(worker.rates)
+    row["compile_seconds"] = first["seconds"] if job.library in ("jaxrl", "rejax") else None
+    row |= {"peak_mb": last["peak_mb"], "device_peak_mb": last["device_peak_mb"]}
+    if worker is not ours and not ours.failure:
+        ratios = [a / b for a, b in zip(ours.rates, worker.rates, strict=True)]
+        row |= {"ratio": median(ratios), "ratio_range": [min(ratios), max(ratios)]}
+    return row
+
+
+def hardware():
+    """From another process: the first to touch a TPU keeps it."""
+    command = [sys.executable, WORKERS / "hardware.py"]
+    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)

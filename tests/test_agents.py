@@ -1,0 +1,87 @@
+"""The promises that all five agents keep, each on its own environment."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax.sharding import Mesh, PartitionSpec
+
+import jaxrl
+from jaxrl.agent import State
+from jaxrl.runs import arrays, yaml_io
+from jaxrl.runs import config as configs
+from jaxrl.runs.checkpoints import Checkpoint, Checkpoints
+from jaxrl.runs.program import _shard_map
+from support import assert_same
+
+ON_POLICY = {"num_steps": 4, "num_epochs": 1, "num_minibatches": 1, "hidden_sizes": [8]}
+OFF_POLICY = {"num_steps": 8, "batch_size": 4, "replay_size": 64, "warmup_steps": 0}
+GENES = {"num_islands": 1, "num_genes": 4, "num_selected": 2, "evolve_every": 2}
+AGENTS = {
+    "codegen": OFF_POLICY | {"network_args": {"width": 8, "slot_width": 4, "depth": 0}},
+    "h1": ON_POLICY,
+    "car-racing": ON_POLICY | {"sequence_length": 2, "lstm_size": 4},
+    "world-model": ON_POLICY | GENES | {"sequence_length": 2, "width": 8, "depth": 1},
+    "iqn": OFF_POLICY | {"hidden_sizes": [8], "head_size": 8, "prioritized": True},
+}
+SPLIT = State(learner=None, actors=0, replay=0, env_data=None, clock=None, seed=None)
+
+
+def each(function, *trees):
+    return jax.tree.map(function, *trees)
+
+
+def close(a, b):
+    """Adam turns rounding in a tiny gradient into a whole step, so this leaves the learner out."""
+    (a, a_metrics), (b, b_metrics) = a, b
+    assert_same((a.actors.observation, a_metrics), (b.actors.observation, b_metrics), 2e-3)
+
+
+@pytest.mark.parametrize("preset", AGENTS)
+def test_an_agent_is_pure_and_runs_under_every_transformation(
+    preset, four_devices, tmp_path, monkeypatch
+):
+    if preset == "h1":
+        pytest.importorskip("mujoco")
+    settings = yaml_io.read_mapping(configs.preset_path(preset))
+    config = configs.merge(settings, AGENTS[preset] | {"num_envs": 4})
+    env = jaxrl.make_env(config.env, **config.env_args)
+    agent, shared = (configs.make_agent(config, env, axis) for axis in (None, "devices"))
+    states = [agent.init(jax.random.key(seed), 1000) for seed in range(2)]
+
+    step = jax.jit(agent.step)
+    results = [step(state) for state in states]
+    after, metrics = results[0]
+    assert np.isfinite(metrics["loss"]) and metrics["grad_norm"] > 0
+
+    # Resuming is exact, and nothing compiles again for a later or a restored state.
+    (store := Checkpoints(tmp_path)).save(Checkpoint(1, {"state": arrays.flatten(after)}, {}))
+    restored = jax.device_put(arrays.unflatten(after, store.newest("state").parts["state"]))
+    with monkeypatch.context() as patch:
+        patch.setattr("jax._src.compiler.compile_or_get_cached", pytest.fail)
+        unbroken, resumed = step(after), step(restored)
+    assert_same(unbroken, resumed)
+
+    leaves, structure = jax.tree.flatten(after)
+    flat = jax.jit(lambda leaves: jax.tree.leaves(agent.step(structure.unflatten(leaves))))
+    lowered = jax.export.export(flat, platforms=["cuda", "tpu"])(leaves)
+    assert "callback" not in lowered.mlir_module()
+
+    mapped = jax.jit(jax.vmap(agent.step))(each(lambda *x: jnp.stack(x), *states))
+    for seed, result in enumerate(results):
+        close(each(lambda x, seed=seed: x[seed], mapped), result)
+
+    whole, split = PartitionSpec(), PartitionSpec("devices")
+    layout = State(whole, split, split, whole, whole, whole)
+    mesh = Mesh(four_devices[:2], ("devices",))
+    sharded = jax.jit(_shard_map(shared.step, mesh, (layout,), (layout, whole)))(states[0])
+    assert_same(sharded[0].actors.observation, after.actors.observation, 2e-3)
+    if after.replay is None:  # Devices draw from replays of their own.
+        close(sharded, results[0])
+
+    halves = each(lambda x: x.reshape(2, 2, *x.shape[1:]), states[0][1:3])
+    pmapped = jax.pmap(shared.step, "devices", in_axes=(SPLIT,), devices=four_devices[:2])
+    state, metrics = pmapped(states[0]._replace(actors=halves[0], replay=halves[1]))
+    for device in range(2):
+        own = each(lambda x, device=device: np.asarray(x)[device], (state.learner, metrics))
+        assert_same(own, (sharded[0].learner, sharded[1]), 1e-4)
