@@ -6,16 +6,18 @@ memory, gets a row that says so. `uv` installs Rejax and Stable-Baselines3, whic
 
 import argparse
 import sys
+import time
 from pathlib import Path
 
 from suite import cases, measuring, report
 
+QUICK_SECONDS = 280
 _MOST_AT_ONCE = 4
 
 
 def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="fewer cases and turns, and no peers")
+    parser.add_argument("--quick", action="store_true", help="under five minutes, with no peers")
     parser.add_argument("--no-peers", action="store_true")
     parser.add_argument("--kinds", nargs="+", choices=("environment", "agent", "race"))
     parser.add_argument("--only", nargs="+", metavar="NAME", help="environments, presets or races")
@@ -25,6 +27,7 @@ def main(arguments=None):
     if options.turns is not None and options.turns < 1:
         parser.error("--turns must be at least 1")
 
+    deadline = time.monotonic() + QUICK_SECONDS if options.quick else None
     hardware = measuring.hardware()
     on_cpu = hardware["backend"] == "cpu"
     chosen = cases.quick() if options.quick else list(cases.full(accelerator=not on_cpu))
@@ -43,13 +46,14 @@ def main(arguments=None):
     report.write(options.out, hardware, rows)
     print(f"{report.describe(hardware)}\n\n{report.HEADER}", flush=True)
     for first in range(0, len(chosen), size):
-        for row in measuring.measure(chosen[first : first + size], turns, seconds):
+        for row in measuring.measure(chosen[first : first + size], turns, seconds, deadline):
             rows.append(row)
             print(report.line(row), flush=True)
             report.write(options.out, hardware, rows)
     report.plot(options.out, hardware, rows)
     print(f"\nwritten to {options.out}")
-    return int(any("error" in row and row["library"] == "jaxrl" for row in rows))
+    errors = {row.get("error") for row in rows if row["library"] == "jaxrl"}
+    return int(bool(errors - {None, measuring.LATE}))
 
 
 if __name__ == "__main__":

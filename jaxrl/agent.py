@@ -35,7 +35,8 @@ class Clock(NamedTuple):
 
         The integers are subtracted first, so it stays above 0 to the end of the longest run.
         """
-        return jnp.maximum((self.horizon - self.iteration) - fraction, 0.0) / self.horizon
+        left = jnp.asarray(self.horizon - self.iteration, jnp.float32)
+        return jnp.maximum(left - fraction, 0) / self.horizon
 
     @property
     def progress(self) -> Float[Array, "..."]:

@@ -8,6 +8,7 @@ from jax.typing import ArrayLike
 from jaxtyping import Array, Float, Int, Key
 
 from jaxrl import parallel
+from jaxrl.randomness import uniform
 from jaxrl.replay import Replay, Ring, Sample
 from jaxrl.sum_tree import SumTrees
 
@@ -51,7 +52,7 @@ class Priorities(NamedTuple):
 
         Weights are probability^-beta, over the largest in the batch on any device.
         """
-        env, row = self.trees.find((jnp.arange(count) + jax.random.uniform(key, (count,))) / count)
+        env, row = self.trees.find((jnp.arange(count) + uniform(key, (count,))) / count)
         # All reads end here, before `update` writes. Fused into later kernels, they make XLA copy.
         env, row, mass, total = jax.lax.optimization_barrier(
             (env, row, self.trees.get(env, row), self.trees.totals.sum())

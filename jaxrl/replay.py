@@ -14,8 +14,8 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, Int, Key, PyTree
 
+from jaxrl import randomness
 from jaxrl.memory import size_of
-from jaxrl.randomness import draw
 from jaxrl_envs import spaces
 from jaxrl_envs.protocol import TimeStep
 
@@ -149,7 +149,7 @@ class Ring:
 
     def sample(self, replay: Replay, key: Key[Array, ""], count: int) -> Sample:
         """Draws windows uniformly, with replacement."""
-        bits = draw(jax.random.bits, key, (2, count, _CANDIDATES))
+        bits = randomness.bits(key, (2, count, _CANDIDATES))
         ages = jnp.maximum(replay.filled.max() - self.n_step + 1, 1).astype(bits.dtype)
         env = (bits[0] % len(replay.head)).astype(jnp.int32)
         row, usable = self.can_start(replay, env, self.n_step + (bits[1] % ages).astype(jnp.int32))

@@ -11,12 +11,12 @@ from jaxrl.agent import State
 from jaxrl.runs import arrays, yaml_io
 from jaxrl.runs import config as configs
 from jaxrl.runs.checkpoints import Checkpoint, Checkpoints
-from jaxrl.runs.program import _shard_map
+from jaxrl.runs.sharding import shard_map
 from support import assert_same
 
 ON_POLICY = {"num_steps": 4, "num_epochs": 1, "num_minibatches": 1, "hidden_sizes": [8]}
 OFF_POLICY = {"num_steps": 8, "batch_size": 4, "replay_size": 64, "warmup_steps": 0}
-GENES = {"num_islands": 1, "num_genes": 4, "num_selected": 2, "evolve_every": 2}
+GENES = {"num_islands": 1, "num_genes": 4, "num_selected": 3, "evolve_every": 2}
 AGENTS = {
     "codegen": OFF_POLICY | {"network_args": {"width": 8, "slot_width": 4, "depth": 0}},
     "h1": ON_POLICY,
@@ -74,7 +74,7 @@ def test_an_agent_is_pure_and_runs_under_every_transformation(
     whole, split = PartitionSpec(), PartitionSpec("devices")
     layout = State(whole, split, split, whole, whole, whole)
     mesh = Mesh(four_devices[:2], ("devices",))
-    sharded = jax.jit(_shard_map(shared.step, mesh, (layout,), (layout, whole)))(states[0])
+    sharded = jax.jit(shard_map(shared.step, mesh, (layout,), (layout, whole)))(states[0])
     assert_same(sharded[0].actors.observation, after.actors.observation, 2e-3)
     if after.replay is None:  # Devices draw from replays of their own.
         close(sharded, results[0])

@@ -2,7 +2,7 @@ import jax
 import numpy as np
 from scipy import stats
 
-from jaxrl.randomness import Keys, Use, evaluation_seed, training_seed
+from jaxrl.randomness import Keys, Use, bits, evaluation_seed, training_seed, uniform
 
 
 def test_no_key_is_used_twice():
@@ -26,3 +26,10 @@ def test_neighbouring_keys_give_independent_numbers():
     )
     for x, y in ((now[:-1], now[1:]), (now, then)):
         assert stats.chisquare(np.histogram2d(x, y, 8)[0].ravel()).pvalue > 1e-3
+
+
+def test_the_written_out_cipher_equals_jaxs():
+    for seed, shape in enumerate([(), (7,), (3, 50, 2)]):
+        key = jax.random.fold_in(jax.random.key(seed), 5)
+        np.testing.assert_array_equal(bits(key, shape), jax.random.bits(key, shape))
+        np.testing.assert_array_equal(uniform(key, shape), jax.random.uniform(key, shape))

@@ -8,11 +8,10 @@ from jaxrl_envs.registry import own_names
 from suite import cases
 
 
-def test_it_covers_every_preset_and_family_of_environments():
+def test_it_covers_every_preset_and_environment_of_ours():
     named = {(case.kind, case.name) for case in cases.full(accelerator=True)}
     assert {("agent", name) for name in preset_names()} <= named
-    for name in own_names():
-        assert any(("environment", name) == x or x[1].startswith(name[:2]) for x in named), name
+    assert {("environment", name) for name in own_names()} <= named
     assert all(len(case.jobs) == 1 for case in cases.quick())
 
 
@@ -28,3 +27,10 @@ def test_it_writes_json_a_table_and_a_plot_and_outlives_a_missing_peer(tmp_path,
     assert ours["compile_seconds"] > 0 and ours["peak_mb"] > 0 and "Nowhere" in missing["error"]
     assert written["hardware"]["processor"] in (tmp_path / "throughput.md").read_text()
     assert (tmp_path / "throughput.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_quick_mode_keeps_to_its_time(tmp_path, monkeypatch):
+    monkeypatch.setattr(throughput, "QUICK_SECONDS", 0)
+    assert throughput.main(["--quick", "--only", "codegen", "--out", str(tmp_path)]) == 0
+    rows = json.loads((tmp_path / "throughput.json").read_text())["rows"]
+    assert [row["error"] for row in rows] == ["out of time"] * 2

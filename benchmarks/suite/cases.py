@@ -29,8 +29,7 @@ _ENVIRONMENTS = {  # The numbers of environments on a CPU, and the original with
     "lander-continuous": ((256,), "LunarLanderContinuous-v3", {}),
     "car-racing": ((8, 32, 128), "CarRacing-v3", _CAR),
     "h1": ((16, 128, 512), None, {}),
-    "jvrc_walk": ((128,), None, {}),
-    "jvrc_step": ((128,), None, {}),
+    **dict.fromkeys(("h1_walk", "h1_step", "jvrc", "jvrc_walk", "jvrc_step"), ((128,), None, {})),
     "codegen": ((16, 128), None, {}),
     "brax/ant": ((128,), None, {}),
 }
@@ -112,13 +111,13 @@ def full(accelerator):
 
 
 def quick():
-    """Each agent and each family of environments once. Neighbours take about as long to compile."""
+    """Each agent and each family of environments once, from the quickest to compile."""
     return [
-        *(agent(name) for name in ("codegen", "h1")),
-        *(environment(name, envs) for name, envs in (("codegen", 16), ("h1", 128))),
-        *(agent(name) for name in ("world-model", "car-racing", "iqn", "ppo")),
+        *(environment("CartPole-v1", envs) for envs in (16, 4096)),
+        *(agent(name) for name in ("iqn", "ppo")),
         agent("ppo", 256),
         agent("ppo", seeds=64),
         *(environment(name, envs) for name, envs in (("car-racing", 32), ("lander", 256))),
-        *(environment("CartPole-v1", envs) for envs in (16, 4096)),
+        *(agent(name) for name in ("world-model", "car-racing", "codegen", "h1")),
+        *(environment(name, envs) for name, envs in (("codegen", 16), ("h1", 128))),
     ]

@@ -2,9 +2,11 @@
 
 import json
 import os
+import select
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 from statistics import median
 
@@ -12,14 +14,16 @@ WORKERS = Path(__file__).parent.parent / "workers"
 _INSTALLED = ("jaxrl", "host", "brax")
 """`uv` gives each of the other libraries an environment of its own."""
 
+LATE = "out of time"
+
 _VARIABLES = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "JAX_ENABLE_COMPILATION_CACHE": "false"}
 
 
 class Worker:
-    """It starts compiling at once."""
+    """It starts compiling at once, and is given up at the `deadline`, if there is one."""
 
-    def __init__(self, job):
-        self.job, self.answers, self.failure = job, [], None
+    def __init__(self, job, deadline):
+        self.job, self.deadline, self.answers, self.failure = job, deadline, [], None
         python = [sys.executable] if job.library in _INSTALLED else ["uv", "run", "-q", "--script"]
         command = [*python, WORKERS / f"run_{job.library}.py", job.work, json.dumps(job.arguments)]
         self.log = tempfile.TemporaryFile("w+")  # noqa: SIM115
@@ -32,13 +36,18 @@ class Worker:
             self.process, self.failure = None, "uv is not installed"
 
     def listen(self):
-        if self.failure is None:
-            if line := self.process.stdout.readline():
-                self.answers.append(json.loads(line))
-            else:
-                status = self.process.wait()
-                self.log.seek(0)
-                self.failure = [f"exit status {status}", *self.log.read().strip().splitlines()][-1]
+        if self.failure is not None:
+            return
+        left = self.deadline and max(self.deadline - time.monotonic(), 0)
+        if not select.select([self.process.stdout], [], [], left)[0]:
+            self.process.kill()
+            self.failure = LATE
+        elif line := self.process.stdout.readline():
+            self.answers.append(json.loads(line))
+        else:
+            status = self.process.wait()
+            self.log.seek(0)
+            self.failure = [f"exit status {status}", *self.log.read().strip().splitlines()][-1]
 
     def take_turn(self, seconds):
         if self.failure is None:
@@ -59,17 +68,17 @@ class Worker:
         return [answer["steps"] / answer["seconds"] for answer in self.answers[2:]]
 
 
-def measure(cases, turns, seconds):
+def measure(cases, turns, seconds, deadline):
     """Rows for `cases`, which compile together. All else is timed with nothing beside it."""
     teams = [[] for _ in cases]
     try:
         for team, case in zip(teams, cases, strict=True):
-            team.append(Worker(case.jobs[0]))
+            team.append(Worker(case.jobs[0], deadline))
         for team in teams:
             team[0].listen()
         for team, case in zip(teams, cases, strict=True):
             for job in case.jobs[1:]:
-                team.append(Worker(job))
+                team.append(Worker(job, deadline))
                 team[-1].listen()
             for _ in range(1 + turns):  # In turns, so that a slow spell falls on all alike.
                 for worker in team:

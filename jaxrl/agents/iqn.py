@@ -10,7 +10,7 @@ from jaxrl.agents.off_policy import Fit, off_policy
 from jaxrl.agents.off_policy_config import IQNConfig
 from jaxrl.agents.q_model import QModel, QWeights, stratify
 from jaxrl.losses import quantile_huber_loss
-from jaxrl.randomness import draw
+from jaxrl.randomness import uniform
 from jaxrl.replay import Transitions
 from jaxrl.risk import Risk
 from jaxrl.targets import greedy_targets, munchausen_targets, take_action
@@ -41,7 +41,7 @@ def iqn(
         model: QModel, online: QWeights, target: QWeights, batch: Transitions, keys: Array
     ) -> Fit:
         draws = 1 if config.share_quantiles else len(batch.action)
-        uniforms = draw(jax.random.uniform, keys[0], (draws, n + m + k))
+        uniforms = uniform(keys[0], (draws, n + m + k))
         taus, next_taus, levels = map(stratify, jnp.split(uniforms, [n, n + m], axis=1))
         levels = model.risk.distort(levels)
         targets = bootstrap(model, online, target, batch, next_taus, levels, keys[1:3])

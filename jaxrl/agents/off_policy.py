@@ -23,7 +23,7 @@ from jaxrl.networks.torsos import ConvMLP
 from jaxrl.optimizer import clipped_adam
 from jaxrl.policy import Behavior, Policy
 from jaxrl.priorities import Priorities
-from jaxrl.randomness import Keys, Use, draw, training_seed
+from jaxrl.randomness import Keys, Use, training_seed, uniform
 from jaxrl.replay import Replay, Ring, Transitions
 from jaxrl.risk import Risk
 from jaxrl_envs import Env, UsageError, spaces, wrappers
@@ -149,7 +149,7 @@ def off_policy(
     def collect(state: State, data: PyTree, keys: Keys) -> tuple[QWeights, Actors, Replay, Metrics]:
         """Plays `num_steps` in each environment, writing them to replay as they come."""
         steps = numbers(config.num_envs, config.num_steps, axis_name)
-        uniforms = draw(jax.random.uniform, keys.key(Use.ACTION), (len(steps), config.num_envs, 2))
+        uniforms = uniform(keys.key(Use.ACTION), (len(steps), config.num_envs, 2))
         uniforms = parallel.part(uniforms, 1, axis_name)
         chances = uniforms, keys.key(Use.NOISE, steps[:, 0]), draw_luck(envs, keys, steps, data)
         epsilon = exploration(state.clock)

@@ -15,6 +15,9 @@ from jaxrl.networks.initialization import orthogonal_param
 _NARROW = 4
 """Up to this many outputs, matrix-vector products train faster than one matrix product."""
 
+_SMALL = 16
+"""For a kernel no wider or taller, the copy in `_matmul`'s gradient costs more than it saves."""
+
 _TALL, _LARGE = 1024, 2**22
 """From this batch size, or this many products, the gradient of `_matmul` repays its compilation."""
 
@@ -78,7 +81,8 @@ def matmul(x: Float[Array, "B I"], kernel: Float[Array, "I O"]) -> Float[Array, 
     kernel = kernel.astype(x.dtype)
     if kernel.shape[1] <= _NARROW and len(x) > 64:
         return jnp.stack([x @ column for column in kernel.T], axis=1)
-    if (len(x) >= _TALL or len(x) * kernel.size >= _LARGE) and len(kernel) > _NARROW:
+    large = len(x) >= _TALL or len(x) * kernel.size >= _LARGE
+    if large and len(kernel) > _NARROW and max(kernel.shape) > _SMALL:
         return _matmul(x, kernel)
     return x @ kernel
 

@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from jax.sharding import Mesh, PartitionSpec
 from jaxtyping import Array, Bool, Float, Int, PyTree
 
 from jaxrl import memory
 from jaxrl.agent import Agent, State, num_iterations
 from jaxrl.evaluation import Episodes, play_episodes
 from jaxrl.metrics import Tally, per_episode
-from jaxrl.runs import hosts
+from jaxrl.runs import hosts, sharding
 from jaxrl.runs.config import RunConfig, make_agent
 from jaxrl.runs.loading import open_expert
 from jaxrl_envs import Env, UsageError, make_env
@@ -110,35 +110,9 @@ class Program:
         other.agent = self._make_agent(config)
         return other
 
-    def init(self) -> State:
-        return self._init(self.seeds, self._with(0))
-
-    def new_actors(self, iteration: int) -> PyTree:
-        """Environments at the start of other episodes than the run began with."""
-        return jax.jit(lambda *arguments: self._init(*arguments).actors)(
-            self.seeds, self._with(iteration)
-        )
-
-    def place(self, state: State) -> State:
-        """Puts a state on the devices, with this run's horizon."""
-        horizon = np.full(self._axes, self.horizon, np.int32)
-        state = state._replace(clock=state.clock._replace(horizon=horizon))
-        if self.config.devices == 1:
-            return jax.device_put(state, self._mesh.devices.item())
-
-        def put(spec: PartitionSpec, x: Array) -> Array:
-            # XLA returns empty arrays replicated, whatever it was asked for.
-            sharding = NamedSharding(self._mesh, spec if x.size else PartitionSpec())
-            if hosts.several() and getattr(x, "is_fully_addressable", True):
-                # `device_put` would send all of `x` to every host, to check that they agree.
-                return jax.make_array_from_callback(x.shape, sharding, x.__getitem__, x.dtype)
-            return jax.device_put(x, sharding)
-
-        return jax.tree.map(put, jax.tree.broadcast(self._layout, state), state)
-
-    def blank_report(self) -> Report:
-        zeros: Any = np.zeros(self._axes, np.float32)
-        return Report(Tally.empty(self.metric_names, self._axes), zeros, zeros == 0)
+    def init(self, iteration: int = 0) -> State:
+        """On the host, each later `iteration` starts other episodes than the run began with."""
+        return self._init(self.seeds, self._with(iteration))
 
     def compile(self, state: State) -> None:
         """Compiles `advance` and `evaluate` now, so that their first calls take no longer."""
@@ -149,6 +123,16 @@ class Program:
         if self.config.eval_episodes and hosts.is_leader():
             self._compiled["evaluate"] = self._evaluate.lower(*self._to_evaluate(state)).compile()
 
+    def place(self, state: State) -> State:
+        """Puts a state on the devices, with this run's horizon."""
+        horizon = np.full(self._axes, self.horizon, np.int32)
+        state = state._replace(clock=state.clock._replace(horizon=horizon))
+        return sharding.place(state, self._mesh, self._layout)
+
+    def blank_report(self) -> Report:
+        zeros: Any = np.zeros(self._axes, np.float32)
+        return Report(Tally.empty(self.metric_names, self._axes), zeros, zeros == 0)
+
     def advance(self, state: State, report: Report, iterations: int) -> tuple[State, Report]:
         """Runs `iterations`, or fewer if the report shows a failure. Consumes `state`."""
         state, packed = self._compiled["advance"]((state, report.pack(np)), self._with(iterations))
@@ -157,6 +141,12 @@ class Program:
     def evaluate(self, state: State) -> Episodes:
         """Fresh episodes for each seed, drawn from its number and the iteration alone."""
         return jax.device_get(self._compiled["evaluate"](*self._to_evaluate(state)))
+
+    def _to_evaluate(self, state: State) -> tuple[PyTree, Shared]:
+        """The first device evaluates alone, with its own copy of the learner."""
+        learner = jax.tree.map(lambda x: x.addressable_data(0), state.learner)
+        learner = jax.device_put(learner, self._mesh.devices.flat[0])
+        return (learner, self.seeds), self._with(np.asarray(state.clock.iteration).max())
 
     def _with(self, number: int) -> Shared:
         return self._floats, np.int32(number)
@@ -176,7 +166,7 @@ class Program:
         """Jits `function`, with its `x` and its result laid out over seeds and devices."""
         spread = self._over_seeds(function)
         if self.config.devices > 1:
-            spread = _shard_map(spread, self._mesh, (takes, PartitionSpec()), gives)
+            spread = sharding.shard_map(spread, self._mesh, (takes, PartitionSpec()), gives)
         return jax.jit(spread, donate_argnums=(0,) if donate else ())
 
     def _init_one(self, agent: Agent, seed: Array, iteration: Int[Array, ""]) -> State:
@@ -215,38 +205,11 @@ class Program:
         state, report = jax.lax.while_loop(goes_on, iterate, (state, report))
         return state, report.pack(jnp)
 
-    def _to_evaluate(self, state: State) -> tuple[PyTree, Shared]:
-        """The first device evaluates alone, with its own copy of the learner."""
-        learner = jax.tree.map(lambda x: x.addressable_data(0), state.learner)
-        learner = jax.device_put(learner, self._mesh.devices.flat[0])
-        return (learner, self.seeds), self._with(np.max(np.asarray(state.clock.iteration)))
-
     def _evaluate_one(self, agent: Agent, x: tuple[PyTree, Array], iteration: Array) -> Episodes:
         (learner, seed), config = x, self.config
         policy = agent.policy(self.template._replace(learner=learner))
         key = jax.random.fold_in(jax.random.key(seed), iteration)
         return play_episodes(policy, self.env, key, config.eval_episodes, config.eval_max_steps)
-
-
-def _shard_map(function: Any, mesh: Mesh, in_specs: Any, out_specs: Any) -> Any:
-    """`shard_map`, with stand-ins for empty arguments, on which jaxlib 0.11's compiler crashes."""
-
-    def stand_in(x: Array) -> Array:
-        return x if x.size else jnp.zeros([n or 1 for n in x.shape], x.dtype)
-
-    def emptied(part: Array, x: Array) -> Array:
-        return part if x.size else part[tuple(slice(None if n else 0) for n in x.shape)]
-
-    def mapped(*arguments: PyTree) -> PyTree:
-        return jax.shard_map(
-            lambda *parts: function(*jax.tree.map(emptied, parts, arguments)),
-            mesh=mesh,
-            in_specs=in_specs,
-            out_specs=out_specs,
-            check_vma=False,
-        )(*jax.tree.map(stand_in, arguments))
-
-    return mapped
 
 
 def _floats(config: RunConfig, names: tuple[str, ...]) -> dict[str, np.float32]:

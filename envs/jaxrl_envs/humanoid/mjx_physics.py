@@ -5,7 +5,7 @@ It differs from `mjx.step` in three ways, each for speed:
 - Only the soles touch the ground, and `terrain.touch` finds their contacts in closed form.
 - Damping, the PD controller's included, is made implicit by adding it to the inertia, where the
   contact solver sees it too. That keeps long steps stable. Dry friction is one more damper.
-- The solver starts from the last acceleration, so each of its iterations is the only
+- `solver` starts from the last acceleration, so each of its iterations is the only
   factorisation that it needs.
 """
 
@@ -16,7 +16,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from jaxrl_envs.humanoid import terrain
+from jaxrl_envs.humanoid import solver, terrain
 from jaxrl_envs.humanoid.body import Body
 from jaxrl_envs.humanoid.engine import mjx, mujoco
 from jaxrl_envs.humanoid.physics import Drive, Dynamics, Motion, Physics, count_steps
@@ -25,7 +25,7 @@ from jaxrl_envs.humanoid.terrain import Stairs
 _CREEP = 0.1
 """Below this joint speed, dry friction fades in proportion."""
 
-_NEWTON_STEPS, _LINE_SEARCH_STEPS = 2, 2
+_NEWTON_STEPS = 2
 
 
 def mjx_physics(body: Body, seconds: float, longest_step: float) -> Physics:
@@ -57,11 +57,12 @@ def mjx_physics(body: Body, seconds: float, longest_step: float) -> Physics:
         data = data.tree_replace({"_impl.contact": _place(contacts, touch)})
         data = mjx.make_constraint(model, data)
         applied = drive.force + jnp.pad(torque, (6, 0))
-        data = data.replace(qfrc_smooth=applied + data.qfrc_passive - data.qfrc_bias)
-        for _ in range(_NEWTON_STEPS):
-            data = mjx.solve(model, data.replace(qacc_smooth=data.qacc))
-        data = mjx.euler(model, data)
-        return Motion(data.qpos, data.qvel, data.qacc, _foot_forces(data, friction))
+        force, rows = applied + data.qfrc_passive - data.qfrc_bias, data._impl
+        problem = solver.Problem(rows.M, force, rows.efc_J, rows.efc_D, rows.efc_aref)
+        qacc, pushes = solver.solve(problem, motion.qacc, _NEWTON_STEPS)
+        data = mjx.euler(model, data.replace(qacc=qacc))
+        loads = _foot_forces(pushes, rows.contact.frame, friction)
+        return Motion(data.qpos, data.qvel, data.qacc, loads)
 
     def advance(motion: Motion, drive: Drive, own: Dynamics, stairs: Stairs | None) -> Motion:
         return jax.lax.fori_loop(0, steps, lambda _, x: step(x, drive, own, stairs), motion)
@@ -85,10 +86,8 @@ def _model(body: Body, timestep: float) -> Any:
         spec.add_pair(geomname1="/ground", geomname2=f"/{foot}")
     option, off = spec.option, mujoco.mjtDisableBit
     option.timestep, option.integrator = timestep, mujoco.mjtIntegrator.mjINT_EULER
-    option.solver, option.cone = mujoco.mjtSolver.mjSOL_NEWTON, mujoco.mjtCone.mjCONE_PYRAMIDAL
-    option.jacobian = mujoco.mjtJacobian.mjJAC_DENSE
-    option.iterations, option.ls_iterations = 1, _LINE_SEARCH_STEPS
-    option.disableflags = off.mjDSBL_EULERDAMP | off.mjDSBL_WARMSTART
+    option.cone, option.jacobian = mujoco.mjtCone.mjCONE_PYRAMIDAL, mujoco.mjtJacobian.mjJAC_DENSE
+    option.disableflags = off.mjDSBL_EULERDAMP | off.mjDSBL_EQUALITY
     return spec.compile()
 
 
@@ -118,9 +117,9 @@ def _place(contacts: Any, touch: terrain.Touch) -> Any:
     return contacts.replace(dist=touch.gap.ravel(), pos=touch.point.reshape(8, 3), frame=frame)
 
 
-def _foot_forces(data: Any, friction: float) -> Array:
+def _foot_forces(pushes: Array, frames: Array, friction: float) -> Array:
     """The last rows of the solution are the four edges of each contact's friction pyramid."""
-    a, b, c, d = data._impl.efc_force[-32:].reshape(8, 4).T[..., None]
-    normal, first, second = jnp.unstack(data._impl.contact.frame, axis=1)
+    a, b, c, d = pushes[-32:].reshape(8, 4).T[..., None]
+    normal, first, second = jnp.unstack(frames, axis=1)
     forces = (a + b + c + d) * normal + friction * ((a - b) * first + (c - d) * second)
     return jnp.linalg.norm(sum(jnp.unstack(forces.reshape(2, 4, 3), axis=1), jnp.zeros(3)), axis=1)
