@@ -17,7 +17,7 @@ from jaxrl import memory
 from jaxrl.agent import Agent, State, num_iterations
 from jaxrl.evaluation import Episodes, play_episodes
 from jaxrl.metrics import Tally, per_episode
-from jaxrl.runs import hosts, sharding
+from jaxrl.runs import hosts, lanes, sharding
 from jaxrl.runs.config import RunConfig, make_agent
 from jaxrl.runs.loading import open_expert
 from jaxrl_envs import Env, UsageError, make_env
@@ -119,7 +119,10 @@ class Program:
         if self._compiled:
             return
         carry = state, self.blank_report().pack(np)
-        self._compiled["advance"] = self._advance.lower(carry, self._with(0)).compile()
+        if self._axes and self.config.devices == 1 and jax.default_backend() == "cpu":
+            self._compiled["advance"] = lanes.compile(self._advance, carry, self._with(0))
+        else:
+            self._compiled["advance"] = self._advance.lower(carry, self._with(0)).compile()
         if self.config.eval_episodes and hosts.is_leader():
             self._compiled["evaluate"] = self._evaluate.lower(*self._to_evaluate(state)).compile()
 

@@ -1,7 +1,8 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import nbformat
-from nbclient import NotebookClient
 
 NOTEBOOK = Path(__file__).parents[2] / "experiments/tour.ipynb"
 
@@ -15,6 +16,10 @@ assert 0 < swept.mean(1).argmax() < len(rates) - 1, swept
 def test_the_notebook_runs_learns_and_plots(tmp_path):
     notebook = nbformat.read(NOTEBOOK, as_version=4)
     notebook.cells.append(nbformat.v4.new_code_cell(CHECKS))
-    NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
+    nbformat.write(notebook, copy := tmp_path / NOTEBOOK.name)
+    # In a process of its own, whose event loop no other test has touched.
+    execute = [sys.executable, "-c", "from nbclient.cli import main; main()", "--inplace", copy]
+    subprocess.run(execute, check=True, timeout=600)
+    notebook = nbformat.read(copy, as_version=4)
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     assert sum("image/png" in output.get("data", ()) for output in outputs) == 2

@@ -58,7 +58,7 @@ def test_a_failed_save_leaves_the_rest_and_can_be_tried_again(store, monkeypatch
         raise OSError(28, "No space left on device")
 
     with monkeypatch.context() as patch, pytest.raises(UsageError, match="No space left"):
-        patch.setattr(ocp.PyTreeCheckpointer, "save", fill_the_disk)
+        patch.setattr(ocp.Checkpointer, "save", fill_the_disk)
         store.save(checkpoint(11))
     assert sorted(path.name for path in store.path.iterdir()) == ["10", "9"]
     assert_whole(store.newest("state"), 10)

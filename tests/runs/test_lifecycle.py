@@ -133,10 +133,10 @@ def test_a_damaged_newest_checkpoint_falls_back(cli):
 def test_training_outlives_failed_saves_but_not_silently(cli, monkeypatch):
     save = Checkpoints.save
 
-    def fail_late(self, checkpoint, keep=False):
+    def fail_late(self, checkpoint, *arguments, **options):
         if checkpoint.step > 100:
             raise jaxrl.UsageError("cannot save: the disk is full")
-        save(self, checkpoint, keep)
+        save(self, checkpoint, *arguments, **options)
 
     with monkeypatch.context() as patch:
         patch.setattr(Checkpoints, "save", fail_late)

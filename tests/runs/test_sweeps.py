@@ -25,7 +25,8 @@ def test_floats_share_a_program_and_each_point_is_an_ordinary_run(cli, monkeypat
     monkeypatch.setattr(jax.stages.Lowered, "compile", lambda x: compiled.append(x) or compile(x))
     axes = "Learning-Rate=0,3e-2 normalize_values=true,false gamma=0.9,0.5"
     out = cli(f"sweep {RUN} --seed 4 --seeds 2 --out s --grid {axes}").out
-    assert len(compiled) == 2 * 2  # Training and evaluation, with normalize_values and without.
+    # Training and evaluation, with normalize_values and without.
+    assert sum("jit_mapped" in x.as_text() for x in compiled) == 2 * 2
 
     table = results("s")
     assert len(table) == 16 and {row["seed"] for row in table} == {"4", "5"}

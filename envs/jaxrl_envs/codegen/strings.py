@@ -70,8 +70,13 @@ def to_int(s: Value) -> Value:
 
 def occurrences(s: Value, part: Value) -> Array:
     """Where `part` starts in `s`, overlaps included."""
-    windows = gather(s, POSITIONS[:, None] + POSITIONS)
-    return ((windows == part.items) | ~part.live).all(1) & (POSITIONS + part.length <= s.length)
+
+    def narrow(i: Array, loop: tuple[Array, Array]) -> tuple[Array, Array]:
+        found, rest = loop
+        return found & (rest == part.items[i]), jnp.roll(rest, -1)
+
+    fits = POSITIONS + part.length <= s.length
+    return jax.lax.fori_loop(0, part.length, narrow, (fits, s.items))[0]
 
 
 def _covering(s: Value, part: Value) -> tuple[Array, Array, Array]:
