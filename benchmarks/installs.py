@@ -50,7 +50,8 @@ def main():
         run("uv", "build", "--wheel", "--out-dir", ".", "tree", cwd=folder)
         sources = [*map(str, Path(folder).glob("*.whl")), f"git+{ROOT.as_uri()}"]
         print("| With | From | `ppo` | `pretrained/world-model` | `solve` |\n|---|---|---|---|---|")
-        return int(not all([check(python, source) for python in pythons for source in sources]))
+        passed = [check(python, source) for python in pythons for source in sources]
+    return int(not all(passed))
 
 
 if __name__ == "__main__":

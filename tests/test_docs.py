@@ -4,15 +4,19 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 EXAMPLES = [
     pytest.param(code, id=f"{page.name}-{number}")
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    for page in PAGES
     for number, code in enumerate(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
 ]
 
 
 @pytest.mark.parametrize("code", EXAMPLES)
-def test_examples_train(code):
+def test_examples_train(code, cli):
+    if "policy.onnx" in code:
+        pytest.importorskip("jax2onnx")
+        cli("export pretrained/world-model --out policy.onnx")
     names = {"__name__": __name__}
     exec(code, names)
     if "scores" in names:
@@ -23,3 +27,15 @@ def test_examples_train(code):
         assert code.split("# ... ")[1] in names["solution"].code
     else:
         assert names["state"].clock.iteration > 0
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for link in re.findall(r"\]\((?!http)([^)]+)\)", page.read_text()):
+        path, _, anchor = link.partition("#")
+        assert (target := page.parent / path if path else page).exists(), link
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [
+                re.sub(r"[^\w -]", "", x).lower().replace(" ", "-") for x in titles
+            ], link

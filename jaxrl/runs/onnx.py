@@ -8,6 +8,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.core import eval_jaxpr
 from jax.interpreters import partial_eval
 from jaxtyping import Array, Float, PyTree
 
@@ -40,7 +41,7 @@ def convert(policy: Policy) -> Any:
     with fusion.portable():
         traced = jax.make_jaxpr(act)(*inputs.values())
     jaxpr, _ = partial_eval.dce_jaxpr(traced.jaxpr, [True] * len(outputs), instantiate=True)
-    batched = jax.vmap(lambda *x: jax.core.eval_jaxpr(jaxpr, traced.consts, *x))
+    batched = jax.vmap(lambda *x: eval_jaxpr(jaxpr, traced.consts, *x))
     shapes = [jax.ShapeDtypeStruct((_BATCH, *x.shape), x.dtype) for x in inputs.values()]
     logging.getLogger("onnx_ir").setLevel(logging.ERROR)  # It warns of each untyped shape.
     try:

@@ -62,9 +62,8 @@ def sweep(
         with _naming(point):
             groups.setdefault(programs.shape(programs(point.config).config), []).append(point)
 
-    if out is None:
-        out = hosts.lead(lambda: str(RunFolder.new(label, Path("runs")).path))
-    home, failed = RunFolder(out).path, []
+    name = out or hosts.lead(lambda: str(RunFolder.new(label, Path("runs")).path))
+    home, failed = RunFolder(name).path, []
     say(f"sweeping {len(points)} points in {home}; programs to compile: {len(groups)}")
     for shape, group in groups.items():
         for point in group:

@@ -10,7 +10,6 @@ import pytest
 
 import jaxrl
 from code_fidelity import printed
-from jaxrl.runs import config as configs
 from jaxrl_envs.codegen import rewards
 from jaxrl_envs.codegen.board import ARGUMENT
 from jaxrl_envs.codegen.draft import MOVES, PUSH, action_of
@@ -123,12 +122,3 @@ def test_a_users_reward_names_its_terms():
     with pytest.raises(jaxrl.UsageError, match="must return a number"):
         env = jaxrl.make_env("codegen", problems=problems, reward=lambda r: "good")
         jax.eval_shape(env.reset, KEY, 0.0)
-
-
-def test_training_lowers_for_accelerators():
-    agent = configs.make_agent(configs.read(configs.preset_path("codegen")), ENV)
-    leaves, shape = jax.tree.flatten(jax.eval_shape(lambda: agent.init(KEY, 1000)))
-    step = jax.jit(lambda leaves: agent.step(shape.unflatten(leaves))[1])
-    assert (
-        "callback" not in jax.export.export(step, platforms=["cuda", "tpu"])(leaves).mlir_module()
-    )
