@@ -33,7 +33,8 @@ def test_examples_train(code, cli):
 def test_links_lead_somewhere(page):
     for link in re.findall(r"\]\((?!http)([^)]+)\)", page.read_text()):
         path, _, anchor = link.partition("#")
-        assert (target := page.parent / path if path else page).exists(), link
+        target = page.parent / path if path else page
+        assert target.exists(), link
         if anchor:
             titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [

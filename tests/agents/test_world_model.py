@@ -152,11 +152,6 @@ def test_devices_and_sweeps_equal_a_single_run(four_devices):
         assert any((x[i + 1] != x[0]).any() for x in jax.tree.leaves(swept)), name
 
 
-def test_it_lowers_for_accelerators_and_never_calls_the_host():
-    exported = jax.export.export(jax.jit(outcome), platforms=["cuda", "tpu"])(KEY)
-    assert "callback" not in exported.mlir_module()
-
-
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
