@@ -37,7 +37,8 @@ def check(python, source):
         found = json.loads((home / "run/run.json").read_text())["versions"]
     versions = ", ".join(f"{name} {found[name]}" for name in ("python", "jax", "orbax-checkpoint"))
     code = solution["code"] and solution["code"].splitlines()[-1].strip()
-    print(f"| {versions} | {Path(source).name} | {scores[0]:.0f} | {scores[1]:.0f} | `{code}` |")
+    kind = "git" if source.startswith("git+") else "a wheel"
+    print(f"| {versions} | {kind} | {scores[0]:.0f} | {scores[1]:.0f} | `{code}` |")
     return scores[0] >= 475 and scores[1] >= 200 and code is not None
 
 

@@ -19,6 +19,7 @@ class Task(NamedTuple):
 
 
 HIDDEN = "--keep-observations 0 2"
+HALF = "--compute-dtype bfloat16"
 REAL_CARTPOLE = "--env gymnasium/CartPole-v1"
 MINATAR_PPO = {"Asterix": "15", "Breakout": "28", "Freeway": "58", "SpaceInvaders": "131"}
 TASKS = {
@@ -31,6 +32,8 @@ TASKS = {
     "no-memory": Task(f"ppo {HIDDEN} --total-steps 1e6", REAL_CARTPOLE, "should fail"),
     "iqn": Task("iqn", REAL_CARTPOLE, "475"),
     "dqn": Task("dqn", REAL_CARTPOLE, "475"),
+    "cartpole-bfloat16": Task(f"ppo {HALF}", REAL_CARTPOLE, "475"),
+    "dqn-bfloat16": Task(f"dqn {HALF}", REAL_CARTPOLE, "475"),
     **{
         game.lower(): Task(f"iqn-minatar --env {game}-MinAtar", "", target, seeds=1)
         for game, target in MINATAR_PPO.items()

@@ -78,6 +78,12 @@ def agent(name, envs=None, seeds=1):
     return Case("agent", name, envs, seeds, [job])
 
 
+def in_bfloat16(name):
+    (job,) = (case := agent(name)).jobs
+    job.arguments["compute_dtype"] = "bfloat16"
+    return case._replace(name=f"{name}-bfloat16")
+
+
 def race(name, envs):
     (_, steps, peers), rollout = _RACES[name], (32 if name == "humanoid" else 128) * envs
     jobs = [
@@ -103,6 +109,7 @@ def full(accelerator):
     for name, (own, sizes, seeds) in _AGENTS.items():
         yield from (agent(name, envs) for envs in sorted({own, *grown(sizes, 2**13)}))
         yield from (agent(name, seeds=count) for count in grown(seeds, 512))
+    yield from map(in_bfloat16, ("car-racing", "iqn-minatar"))
     yield from (population(seeds, 2**14) for seeds in (1, 8, 64))
     if accelerator:
         yield population(2048, 500_000)

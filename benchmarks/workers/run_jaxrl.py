@@ -107,10 +107,10 @@ def stepping(agent):
     return run
 
 
-def preset(name, num_envs, seeds):
+def preset(name, num_envs, seeds, **changes):
     """What `jaxrl train` runs between its logs. More environments get as much more learning."""
     config = configs.read(configs.preset_path(name))
-    changes = {"num_envs": num_envs, "seeds": seeds, "eval_episodes": 0, "save_replay": False}
+    changes |= {"num_envs": num_envs, "seeds": seeds, "eval_episodes": 0, "save_replay": False}
     if hasattr(config, "replay_size"):
         changes["batch_size"] = config.batch_size * num_envs // config.num_envs
         changes["warmup_steps"] = 0
