@@ -10,17 +10,21 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import jax
+
 import jaxrl
+from jaxrl.behavior import Behavior
 from jaxrl.cli import entry, evaluate, play, scripts
 from jaxrl.cli.flags import Parser, whole_number
 from jaxrl.cli.trial import open_trial
-from jaxrl.policy import random_policy
 from jaxrl.runs import config, lifecycle, loading
 from jaxrl.runs.checkpoints import Checkpoints
 from jaxrl.runs.folder import RunFolder, dated
 from jaxrl.runs.progress import say
+from jaxrl_envs import Env, spaces
 from jaxrl_envs.files import accessing
 from jaxrl_envs.registry import shared_arguments
+from jaxrl_envs.wrappers import Filter
 
 NAME, EPISODE_STEPS = "car-racing", 1000
 ENVS = f"{NAME}, gymnasium/CarRacing-v3 or envpool/CarRacing-v3"
@@ -155,12 +159,33 @@ def watch(arguments: list[str]) -> None:
     if at_random:
         settings = translate(parse_train([f"--env={options.env or NAME}"]))
         env = jaxrl.make_env(settings.env, **settings.env_args)
-        policy = random_policy(env, settings.preprocessing(env.observation_space))
+        policy = _random_policy(env, settings.preprocessing(env.observation_space))
         return play.show(policy, settings, env, settings.env, options, file)
     if path is None:
         path = str(scripts.newest_run(Path("runs").glob(f"{NAME}*")) or f"pretrained/{NAME}")
         say(f"playing {path}")
     play.show_trial(open_trial(path, options), options, file)
+
+
+def _random_policy(env: Env, preprocess: Filter) -> jaxrl.Policy:
+    """Picks among the `Discrete` actions of `env` with equal chances."""
+    actions = env.action_space
+    if not isinstance(actions, spaces.Discrete):
+        raise jaxrl.UsageError(f"random actions must be Discrete, not {spaces.describe(actions)}")
+
+    def act(_: None, seen: Any, memory: None, start: jax.Array, key: jax.Array) -> tuple[Any, None]:
+        return int(actions.start) + jax.random.randint(key, start.shape, 0, int(actions.n)), None
+
+    behavior = Behavior(
+        env.observation_space,
+        actions,
+        recipe="random",
+        preprocess=preprocess,
+        initial_memory=lambda size: None,
+        act=act,
+        evaluation_needs_key=True,
+    )
+    return jaxrl.Policy(None, behavior)
 
 
 def score(arguments: list[str]) -> None:

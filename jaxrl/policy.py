@@ -1,20 +1,18 @@
 """A policy: the weights that act, without the rest of the training state."""
 
 import dataclasses
-from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, PyTree
 
+from jaxrl.behavior import Behavior, Dream
 from jaxrl.risk import Risk
 from jaxrl_envs import Env, UsageError, spaces
 from jaxrl_envs.episodes import select
 from jaxrl_envs.errors import positive_integer
-from jaxrl_envs.wrappers import Filter
 
 HORIZON, CANDIDATES = 16, 8
 """How far and how widely a planner looks by default."""
@@ -23,20 +21,7 @@ MAX_IMAGINED = 4096
 """The most steps of a future, and the most candidates."""
 
 
-class Dream(NamedTuple):
-    """H imagined steps from each of B real ones. Entry t is what followed `actions[t]`."""
-
-    actions: Array
-    observations: Float[Array, "H B D"]
-    """After the policy's preprocessing, but not normalised."""
-    rewards: Float[Array, "H B"]
-    """Expected, if the episode has lasted until that action."""
-    survival: Float[Array, "H B"]
-    """The chance that the episode has not terminated yet."""
-    values: Float[Array, "H B"]
-
-
-def describe_spaces(source: "Env | Behavior") -> dict[str, str]:
+def describe_spaces(source: Env | Behavior) -> dict[str, str]:
     """What a policy depends on in an environment. The bounds of observations are no part of it."""
     return {
         "observations": spaces.describe(source.observation_space),
@@ -52,33 +37,6 @@ def check_fit(trained_on: dict[str, str], env: Env) -> None:
                 f"the policy does not fit the environment: its {kind} are {trained_on[kind]}, "
                 f"and the environment's are {found}"
             )
-
-
-@dataclasses.dataclass(frozen=True)
-class Behavior:
-    """The spaces and code that give a policy's weights their meaning."""
-
-    observation_space: spaces.Space = dataclasses.field(hash=False)
-    action_space: spaces.Space = dataclasses.field(hash=False)
-    recipe: Any = dataclasses.field(hash=False)
-    """All else that the code was built from. Policies with equal recipes share a tree structure."""
-    preprocess: Filter = dataclasses.field(compare=False)
-    initial_memory: Callable[[int], PyTree] = dataclasses.field(compare=False)
-    act: Callable[..., tuple[Array, PyTree]] = dataclasses.field(compare=False)
-    """`(weights, preprocessed observation, memory, start, key) -> (action, memory)`."""
-    evaluation_needs_key: bool = False
-    """Whether evaluation gives `act` a key, for a random action now and then."""
-    quantiles: Callable[..., Array] | None = dataclasses.field(default=None, compare=False)
-    """`(weights, preprocessed observation, taus) -> quantiles`, if it knows them."""
-    with_risk: Callable[[Risk], "Behavior"] | None = dataclasses.field(default=None, compare=False)
-    action_repeat: int = 1
-    """The policy looks, and chooses, once in so many steps of the environment."""
-    imagine: Callable[..., Dream] | None = dataclasses.field(default=None, compare=False)
-    """`(weights, preprocessed observation, memory, start, steps, actions, key) -> dream`."""
-    plan: Callable[..., Any] | None = dataclasses.field(default=None, compare=False)
-    """An `act` that takes a horizon and a number of candidates first."""
-    action_values: Callable[..., Array] | None = dataclasses.field(default=None, compare=False)
-    """`(weights, preprocessed observation) -> values`, with -inf for illegal actions."""
 
 
 @jax.tree_util.register_dataclass
@@ -179,12 +137,13 @@ class Policy:
             raise UsageError("only a world model can plan")
         horizon = positive_integer(horizon, "horizon", MAX_IMAGINED)
         candidates = positive_integer(candidates, "candidates", MAX_IMAGINED)
-        act, recipe = (
-            partial(plan, horizon, candidates),
-            (self.behavior.recipe, horizon, candidates),
+        planning = dataclasses.replace(
+            self.behavior,
+            act=partial(plan, horizon, candidates),
+            recipe=(self.behavior.recipe, horizon, candidates),
+            evaluation_needs_key=True,
         )
-        changes = {"act": act, "recipe": recipe, "evaluation_needs_key": True}
-        return Policy(self.weights, dataclasses.replace(self.behavior, **changes))
+        return Policy(self.weights, planning)
 
     def _preprocess(
         self, observation: PyTree[ArrayLike], frames: PyTree[Array], start: ArrayLike | None
@@ -193,19 +152,6 @@ class Policy:
         size = len(jax.tree.leaves(observation)[0])
         start = jnp.zeros(size, bool) if start is None else jnp.asarray(start, bool)
         return *self.behavior.preprocess.apply(frames, observation, start), start
-
-
-def random_policy(env: Env, preprocess: Filter) -> Policy:
-    """Picks among the `Discrete` actions of `env` with equal chances."""
-    actions = env.action_space
-    if not isinstance(actions, spaces.Discrete):
-        raise UsageError(f"random actions must be Discrete, not {spaces.describe(actions)}")
-
-    def act(_: None, seen: PyTree, memory: None, start: Array, key: Array) -> tuple[Array, None]:
-        return int(actions.start) + jax.random.randint(key, start.shape, 0, int(actions.n)), None
-
-    parts = env.observation_space, actions, "random", preprocess, lambda size: None, act
-    return Policy(None, Behavior(*parts, evaluation_needs_key=True))
 
 
 def _batch(space: spaces.ArraySpace, x: ArrayLike) -> Array:

@@ -7,7 +7,7 @@ from gymnasium import spaces
 import jaxrl
 from jaxrl.agents.world_model.contest import Contest, Heats
 from jaxrl.agents.world_model.imagination import worth
-from jaxrl.policy import Dream
+from jaxrl.behavior import Dream
 from jaxrl_envs import JaxEnv
 from support import assert_same, play
 from worlds import Counter, Doors, Drift, Recall

@@ -9,7 +9,7 @@ from jaxtyping import Array, Bool, Float, PyTree
 
 from jaxrl.agents.rollout import Rollout
 from jaxrl.agents.world_model.model import Memory, Reading, Weights, WorldModel
-from jaxrl.policy import Dream
+from jaxrl.behavior import Dream
 
 
 def imagine(
