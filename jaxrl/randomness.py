@@ -83,6 +83,11 @@ class Keys(NamedTuple):
     seed: UInt32[Array, " 2"]
     iteration: ArrayLike
 
+    @classmethod
+    def for_init(cls, key: Array, axis_name: str | None) -> "Keys":
+        """Those of an agent's `init`, which counts as the iteration before the first."""
+        return cls(training_seed(key, axis_name), jnp.int32(-1))
+
     def key(self, use: Use, number: ArrayLike = 0) -> Key[Array, "..."]:
         """One key for each entry of `number`."""
         stream = 16 * jnp.asarray(number, jnp.uint32) + int(use)

@@ -7,9 +7,10 @@ import optax
 from jaxtyping import Array
 
 from jaxrl.agent import Agent
-from jaxrl.agents.off_policy import Fit, off_policy
+from jaxrl.agents.off_policy import off_policy
 from jaxrl.agents.off_policy_config import DQNConfig
 from jaxrl.agents.q_model import QModel, QWeights
+from jaxrl.agents.q_trainer import Fit
 from jaxrl.observations import teacher_action
 from jaxrl.replay import Transitions
 from jaxrl.targets import greedy_targets, take_action

@@ -6,9 +6,10 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from jaxrl.agent import Agent
-from jaxrl.agents.off_policy import Fit, off_policy
+from jaxrl.agents.off_policy import off_policy
 from jaxrl.agents.off_policy_config import IQNConfig
 from jaxrl.agents.q_model import QModel, QWeights, stratify
+from jaxrl.agents.q_trainer import Fit
 from jaxrl.losses import quantile_huber_loss
 from jaxrl.randomness import uniform
 from jaxrl.replay import Transitions
@@ -79,7 +80,13 @@ def iqn(
             *step, values, batch.action, config.munchausen_temperature, config.munchausen_scale
         )
 
-    distribution = {"num_cosines": config.num_cosines, "num_levels": k}
     return off_policy(
-        env, config, network, axis_name, loss, risk=Risk.parse(config.risk), **distribution
+        env,
+        config,
+        network,
+        axis_name,
+        loss,
+        num_cosines=config.num_cosines,
+        num_levels=k,
+        risk=Risk.parse(config.risk),
     )

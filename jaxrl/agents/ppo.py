@@ -18,14 +18,15 @@ from jaxrl.agents.on_policy import TERMS, Batch, Trainer
 from jaxrl.agents.ppo_config import PPOConfig
 from jaxrl.agents.rollout import Rollout, collect
 from jaxrl.agents.symmetry import mirror_of, mirrored_memories
+from jaxrl.behavior import Behavior
 from jaxrl.distributions import BoxActions, Distribution, action_model
 from jaxrl.losses import action_distance
 from jaxrl.metrics import Metrics, episode_metrics
 from jaxrl.networks.actor_critic import ActorCritic
 from jaxrl.networks.cores import Memory, lstm
 from jaxrl.networks.torsos import MLP, ConvMLP
-from jaxrl.policy import Behavior, Policy
-from jaxrl.randomness import Keys, Use, training_seed
+from jaxrl.policy import Policy
+from jaxrl.randomness import Keys, Use
 from jaxrl_envs import Env
 
 
@@ -71,10 +72,10 @@ def ppo(
     behavior = Behavior(
         env.observation_space,
         env.action_space,
-        (network, config.recipe()),
-        preprocess,
-        actor_critic.initial_memory,
-        model.act,
+        recipe=(network, config.recipe()),
+        preprocess=preprocess,
+        initial_memory=actor_critic.initial_memory,
+        act=model.act,
         action_repeat=config.action_repeat,
     )
     mirror = mirror_of(env, config) if config.uses_mirror(env.mirror is not None) else None
@@ -87,7 +88,7 @@ def ppo(
 
     @jax.jit
     def start(key: Array, clock: Clock) -> State:
-        keys = Keys(training_seed(key, axis_name), jnp.int32(-1))
+        keys = Keys.for_init(key, axis_name)
         weights = model.init(
             keys.key(Use.WEIGHTS), config.normalize_observations, config.initial_std
         )
