@@ -19,13 +19,14 @@ from jaxrl.agents.rollout import Rollout, collect
 from jaxrl.agents.world_model import imagination, losses
 from jaxrl.agents.world_model.config import WorldModelConfig
 from jaxrl.agents.world_model.contest import Contest, Heats
-from jaxrl.agents.world_model.model import Memory, Weights, WorldModel
+from jaxrl.agents.world_model.model import Forecast, Memory, Reading, Weights, WorldModel
+from jaxrl.behavior import Behavior
 from jaxrl.distributions import action_model
 from jaxrl.losses import ppo_loss, spo_loss
 from jaxrl.metrics import Metrics, episode_metrics
 from jaxrl.networks.torsos import MLP
-from jaxrl.policy import Behavior, Policy
-from jaxrl.randomness import Keys, Use, training_seed
+from jaxrl.policy import Policy
+from jaxrl.randomness import Keys, Use
 from jaxrl_envs import Env, UsageError, spaces
 
 
@@ -37,6 +38,19 @@ class Learner(NamedTuple):
     pool: genes.Pool
     fitness: Float[Array, "islands genes"]
     """Of the last generation."""
+
+
+class _Extra(NamedTuple):
+    """What the loss needs of each step, beyond PPO's `Batch`."""
+
+    old_values: Array
+    outcome: losses.Outcome
+    dreamt: Array
+    """The observation as `imagination.retrace` imagines it."""
+    imagined: Array
+    """Where that is not the real one."""
+    correction: losses.Outcome
+    """From the dreamt observation towards the real next one."""
 
 
 def world_model(
@@ -67,10 +81,10 @@ def world_model(
     behavior = Behavior(
         env.observation_space,
         env.action_space,
-        (network, config.recipe("gamma")),  # Plans are discounted by it.
-        preprocess,
-        model.initial_memory,
-        model.act,
+        recipe=(network, config.recipe("gamma")),  # Plans are discounted by it.
+        preprocess=preprocess,
+        initial_memory=model.initial_memory,
+        act=model.act,
         action_repeat=config.action_repeat,
         imagine=partial(imagination.imagine, model),
         plan=partial(imagination.plan, model),
@@ -81,7 +95,7 @@ def world_model(
 
     @jax.jit
     def start(key: Array, clock: Clock) -> State:
-        keys = Keys(training_seed(key, axis_name), jnp.int32(-1))
+        keys = Keys.for_init(key, axis_name)
         pool = (
             genes.new_pool(keys.key(Use.GENES), config) if config.evolution else jnp.ones((1, 1, 0))
         )
@@ -126,7 +140,8 @@ def world_model(
         dreamt, imagined = imagination.retrace(model, weights, rollout)
         old_values, outcome = returns.normalize(rollout.value), outcome.normalized(changes)
         correction = losses.Outcome.of(dreamt, rollout.timestep).normalized(changes).near(outcome)
-        batch = Batch.of(rollout, targets, (old_values, outcome, dreamt, imagined, correction))
+        extra = _Extra(old_values, outcome, dreamt, imagined, correction)
+        batch = Batch.of(rollout, targets, extra)
         params, optimizer, metrics = trainer.optimize(
             partial(loss, weights),
             (*on_policy.TERMS, *losses.TERMS, "imagined_error"),
@@ -147,9 +162,10 @@ def world_model(
         average = optax.incremental_update(params, learner.average, share)
         return learner._replace(weights=weights, optimizer=optimizer, average=average), metrics
 
-    def replay(
+    def reread(
         weights: Weights, memory: Memory, steps: Batch | Rollout, imagined: ArrayLike = False
-    ) -> tuple[PyTree, PyTree]:
+    ) -> tuple[Reading, Forecast]:
+        """What the model makes of `steps`, and what it expects of the actions that were taken."""
         taken = actions.encode(actions.to_action(steps.sample))
         _, reading = model.read(weights, memory, steps.observation, steps.start, taken[:-1])
         return reading, model.predict(weights, reading, taken, imagined)
@@ -157,28 +173,28 @@ def world_model(
     def with_curiosity(weights: Weights, rollout: Rollout) -> Rollout:
         if isinstance(config.curiosity, float) and not config.curiosity:
             return rollout
-        _, forecast = replay(weights, jax.tree.map(lambda x: x[0], rollout.memory), rollout)
+        _, forecast = reread(weights, jax.tree.map(lambda x: x[0], rollout.memory), rollout)
         reward = rollout.timestep.reward + config.curiosity * losses.uncertainty(forecast)
         return rollout._replace(timestep=rollout.timestep._replace(reward=reward))
 
     def loss(
         weights: Weights, params: PyTree, memory: Memory, batch: Batch, advantages: Array
     ) -> Metrics:
-        weights = weights._replace(params=params)
-        old_values, outcome, dreamt, imagined, correction = batch.extra
-        reading, forecast = replay(weights, memory, batch)
+        weights, extra = weights._replace(params=params), batch.extra
+        reading, forecast = reread(weights, memory, batch)
         value_loss = model.histogram.clipped_loss(
-            reading.value_logits, batch.target, old_values, config.value_clip
+            reading.value_logits, batch.target, extra.old_values, config.value_clip
         )
         bonus = config.entropy_advantage * jax.lax.stop_gradient(reading.distribution.entropy())
         advantages += jnp.minimum(bonus, abs(advantages) / 2)
         surrogate = spo_loss if config.surrogate == "spo" else ppo_loss
         terms = trainer.score(reading.distribution, value_loss, batch, advantages, surrogate)
-        terms |= losses.forecast_terms(forecast, outcome)
+        terms |= losses.forecast_terms(forecast, extra.outcome)
         # From its own mistakes, the model learns to head for what really happened.
-        _, forecast = replay(weights, memory, batch._replace(observation=dreamt), imagined)
-        dream = losses.forecast_terms(forecast, correction)
-        real_loss, dream_loss = (sum(x[name] for name in losses.TERMS[:3]) for x in (terms, dream))
+        dreamt = batch._replace(observation=extra.dreamt)
+        _, forecast = reread(weights, memory, dreamt, extra.imagined)
+        dream = losses.forecast_terms(forecast, extra.correction)
+        real_loss, dream_loss = (sum(x[name] for name in losses.LOSSES) for x in (terms, dream))
         terms["loss"] += config.model_coef * (real_loss + config.imagined_coef * dream_loss)
         return terms | {"imagined_error": dream["state_error"]}
 
@@ -194,9 +210,8 @@ def world_model(
             weights = learner.weights._replace(gene=jnp.concatenate(pool)[fitness.argmax()])
             pool = jnp.where(iterations >= config.evolve_after, new, pool)
             envs.close(actors.env_state)
-            return learner._replace(weights=weights, pool=pool, fitness=fitness), line_up(
-                keys, data
-            )
+            bred = learner._replace(weights=weights, pool=pool, fitness=fitness)
+            return bred, line_up(keys, data)
 
         return jax.lax.cond(iterations % config.evolve_every == 0, breed, lambda: (learner, actors))
 

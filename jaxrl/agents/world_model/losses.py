@@ -13,7 +13,8 @@ from jaxrl.metrics import Metrics
 from jaxrl.normalization import Moments
 from jaxrl_envs.protocol import TimeStep
 
-TERMS = ("state_loss", "reward_loss", "done_loss", "state_error")
+LOSSES = ("state_loss", "reward_loss", "done_loss")
+TERMS = (*LOSSES, "state_error")
 _MOST_DRIFT = 2.0
 
 
