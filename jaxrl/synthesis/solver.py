@@ -30,13 +30,19 @@ _log = logging.getLogger(__name__)
 
 SHIPPED, BUDGET, MAX_BUDGET = "pretrained/codegen", 10_000, 1_000_000
 
-_MOST_DOUBTS = 30
-"""Fits that only CPython can judge, since they pass the interpreter's bounds, and that fail."""
+_PATIENCE = 30
+"""After so many fits have failed in CPython, it gets no more of those that only it can judge,
+since they pass the interpreter's bounds."""
+
+_TIMEOUT_COST = 10
+"""A fit that runs out of time counts as so many more failures."""
 
 _SECOND_THOUGHTS = 300
 """Candidates that are tried after a fit, for a better one."""
 
 Fits = Iterator[tuple[Draft, bool]]
+"""Drafts that fit the shown cases, and whether that is certain."""
+
 Search = Callable[[Board, Bank], Fits]
 
 _board, _needed = jax.jit(Posed.board), jax.jit(lambda draft: draft.needed)
@@ -65,7 +71,7 @@ def solve(
 
 
 def open_writer(path: str | os.PathLike[str]) -> Run:
-    """Without the problems that it was trained on, whose files may be gone."""
+    """Opens a DQN of `codegen` without its training problems, whose files may be gone."""
     config = locate(path)[0].read_config()
     if (found := f"{config.agent} on {config.env}").lower() != "dqn on codegen":
         raise UsageError(f"{path} does not write code: it is {found}, not dqn on codegen")
@@ -81,11 +87,14 @@ def guided_by(run: Any) -> Search:
 
 
 def solve_one(problem: Problem | Refusal, find: Search, budget: int) -> Solution:
-    """If a fit fails a case that the device had no room for, it starts again with that one."""
+    """Searches among at most `budget` programs.
+
+    If a fit fails only cases that the device had no room for, it starts again with one of them.
+    """
     report(problem)
     if isinstance(problem, Refusal):
         return Solution(problem.name, None, 0, problem.reason)
-    if len(problem.cases) > 2 and len({repr(y) for _, y in problem.cases}) == 1:
+    if len(problem.cases) > 2 and _distinct_results(problem) == 1:
         _log.warning("%r: all its cases have the same result", problem.name)
         code = constant_source(problem, problem.cases[0][1])
         passed = all(cpython.passes(code, problem.name, problem.cases))
@@ -103,35 +112,61 @@ def solve_one(problem: Problem | Refusal, find: Search, budget: int) -> Solution
     return Solution(problem.name, None, spent)
 
 
+class _Rank(NamedTuple):
+    """Lower is better: it is best to ignore no argument, and then to be small."""
+
+    ignored_arguments: int
+    operations: int
+    characters: int
+
+    @classmethod
+    def of(cls, draft: Draft, code: str, arguments: list[int]) -> "_Rank":
+        needed = np.asarray(_needed(draft))
+        return cls(int(np.sum(~needed[arguments])), int(needed[LEAVES:].sum()), len(code))
+
+
+class _Checker:
+    """Runs fits on all of a problem's cases in CPython, and loses patience as they fail."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.patience = problem, _PATIENCE
+
+    def failed_cases(self, code: str) -> list[Case]:
+        name, cases = self.problem.name, self.problem.cases
+        verdicts = cpython.passes(code, name, cases)
+        failed = [case for case, right in zip(cases, verdicts, strict=True) if not right]
+        self.patience -= bool(failed)
+        if None in verdicts:
+            self.patience -= _TIMEOUT_COST
+            slow = verdicts.index(None) + 1
+            _log.warning("%r: a fit took over %d s by case %d", name, cpython.SECONDS, slow)
+        return failed
+
+
 def _choose(
     problem: Problem, shown: list[Case], board: Board, bank: Bank, fits: Fits
 ) -> tuple[str | None, Case | None]:
-    """The best of the first fits to pass in CPython, or else a case that was not shown.
-
-    It is best to ignore no argument, and then to be small.
-    """
-    best, doubts, required = None, 0, essential_arguments(problem)
+    """The best of the first fits to pass in CPython, or else a failed case that was not shown."""
+    checker, arguments = _Checker(problem), essential_arguments(problem)
+    best, best_rank = None, None
     for draft, certain in fits:
-        if not certain and (best or doubts >= _MOST_DOUBTS):
+        if not certain and (best or checker.patience <= 0):
             continue
-        code, needed = source(problem, board, draft), np.asarray(_needed(draft))
-        ignored = np.sum(~needed[required])
-        rank = ignored, needed[LEAVES:].sum(), len(code)
-        if best and rank >= best[0]:
+        code = source(problem, board, draft)
+        rank = _Rank.of(draft, code, arguments)
+        if best_rank and rank >= best_rank:
             continue
-        verdicts = cpython.passes(code, problem.name, problem.cases)
-        failed = [case for case, right in zip(problem.cases, verdicts, strict=True) if not right]
-        doubts += bool(failed)
-        if None in verdicts:
-            doubts += _MOST_DOUBTS // 3
-            slow = verdicts.index(None) + 1
-            _log.warning("%r: a fit took over %d s by case %d", problem.name, cpython.SECONDS, slow)
-        if not failed:
-            # Where few results differ, programs fit by chance, and the likeliest is the safest.
-            if not ignored and len({repr(y) for _, y in problem.cases}) <= 3:
-                return code, None
-            best = rank, code
-            bank.budget = min(bank.budget, bank.candidates + _SECOND_THOUGHTS)
-        elif not best and not any(case in shown for case in failed):
-            return None, failed[0]
-    return best and best[1], None
+        if failed := checker.failed_cases(code):
+            if not best and not any(case in shown for case in failed):
+                return None, failed[0]
+            continue
+        # Where few results differ, programs fit by chance, and the likeliest is the safest.
+        if not rank.ignored_arguments and _distinct_results(problem) <= 3:
+            return code, None
+        best, best_rank = code, rank
+        bank.budget = min(bank.budget, bank.candidates + _SECOND_THOUGHTS)
+    return best, None
+
+
+def _distinct_results(problem: Problem) -> int:
+    return len({repr(result) for _, result in problem.cases})
