@@ -16,6 +16,9 @@ from jaxrl_envs import episodes, spaces
 from jaxrl_envs.errors import UsageError
 from jaxrl_envs.protocol import Env, TimeStep, VectorEnv
 
+HostStep = tuple[PyTree[np.ndarray], Any, Any, Any]
+"""`(observation, reward, terminated, truncated)`, each batched."""
+
 
 class Simulators(Protocol):
     """A batch of simulators that never resets itself.
@@ -27,8 +30,8 @@ class Simulators(Protocol):
         """Starts new episodes at `indices`, and returns their observations alone."""
         ...
 
-    def step(self, actions: np.ndarray) -> tuple[PyTree[np.ndarray], Any, Any, Any]:
-        """Returns `(observation, reward, terminated, truncated)`."""
+    def step(self, actions: np.ndarray) -> HostStep:
+        """Takes one action in each simulator."""
         ...
 
     def close(self) -> None: ...
@@ -37,9 +40,7 @@ class Simulators(Protocol):
 class Pausable(Simulators, Protocol):
     """Simulators of which some can step while the others wait."""
 
-    def step_some(
-        self, indices: np.ndarray, actions: np.ndarray
-    ) -> tuple[PyTree[np.ndarray], Any, Any, Any]:
+    def step_some(self, indices: np.ndarray, actions: np.ndarray) -> HostStep:
         """`step` for those at `indices`. The actions and results are theirs alone."""
         ...
 

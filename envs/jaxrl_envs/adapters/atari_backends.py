@@ -12,6 +12,7 @@ from ale_py import ALEInterface, LoggerMode, roms
 from ale_py.vector_env import AtariVectorEnv
 
 from jaxrl_envs.errors import UsageError, choose
+from jaxrl_envs.host import HostStep
 
 _ENVPOOL_ROWS = 210
 """envpool keeps this many rows of any screen. A few games draw up to 250."""
@@ -65,7 +66,7 @@ class Envpool:
     def reset(self, indices: np.ndarray) -> np.ndarray:
         return _channel_last(self.pool.reset(indices))
 
-    def step(self, actions: np.ndarray) -> tuple[np.ndarray, Any, Any, Any]:
+    def step(self, actions: np.ndarray) -> HostStep:
         frames, reward, terminated, truncated = self.pool.step(actions)
         return _channel_last(frames), reward, terminated, truncated
 
@@ -95,7 +96,7 @@ class Ale:
             if not waiting.any():
                 return _channel_last(frames[indices])
 
-    def step(self, actions: np.ndarray) -> tuple[np.ndarray, Any, Any, Any]:
+    def step(self, actions: np.ndarray) -> HostStep:
         frames, reward, terminated, truncated, _ = self.pool.step(actions)
         self.steps += 1
         return _channel_last(frames), reward, terminated, truncated | (self.steps >= self.limit)
@@ -116,7 +117,7 @@ class DrawnAle(Ale):
         self.screens = self.twin.reset(indices)
         return super().reset(indices)
 
-    def step(self, actions: np.ndarray) -> tuple[np.ndarray, Any, Any, Any]:
+    def step(self, actions: np.ndarray) -> HostStep:
         self.screens, *_ = self.twin.step(actions)
         return super().step(actions)
 

@@ -12,7 +12,7 @@ from jaxrl_envs import spaces
 from jaxrl_envs.car_racing.env import CONTROLS
 from jaxrl_envs.drawing import grids
 from jaxrl_envs.errors import UsageError, choose, positive_integer, unknown
-from jaxrl_envs.host import HostEnv
+from jaxrl_envs.host import HostEnv, HostStep
 from jaxrl_envs.imports import import_extra
 
 
@@ -82,12 +82,10 @@ class _Simulators:
         observation, _ = self.pool.reset(indices.astype(np.int32))
         return self._cast(observation)
 
-    def step(self, actions: np.ndarray) -> tuple[PyTree[np.ndarray], Any, Any, Any]:
+    def step(self, actions: np.ndarray) -> HostStep:
         return self.step_some(np.arange(len(actions)), actions)
 
-    def step_some(
-        self, indices: np.ndarray, actions: np.ndarray
-    ) -> tuple[PyTree[np.ndarray], Any, Any, Any]:
+    def step_some(self, indices: np.ndarray, actions: np.ndarray) -> HostStep:
         actions = actions if self.env.controls is None else self.env.controls[actions]
         observation, reward, terminated, truncated, _ = self.pool.step(actions, np.int32(indices))
         return self._cast(observation), reward, terminated, truncated

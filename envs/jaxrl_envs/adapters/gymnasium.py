@@ -13,7 +13,7 @@ from jaxtyping import PyTree
 
 from jaxrl_envs import spaces
 from jaxrl_envs.errors import UsageError, check_arguments, choose, positive_integer
-from jaxrl_envs.host import HostEnv
+from jaxrl_envs.host import HostEnv, HostStep
 from jaxrl_envs.imports import import_user_module
 from jaxrl_envs.spaces import ACTION_MASK
 
@@ -81,12 +81,10 @@ class _Simulators:
         starts = (self.instances[i].reset(seed=self.unused_seeds.pop(i, None)) for i in indices)
         return _stack([self.env.observe(*start) for start in starts])
 
-    def step(self, actions: np.ndarray) -> tuple[PyTree[np.ndarray], Any, Any, Any]:
+    def step(self, actions: np.ndarray) -> HostStep:
         return self.step_some(np.arange(len(actions)), actions)
 
-    def step_some(
-        self, indices: np.ndarray, actions: np.ndarray
-    ) -> tuple[PyTree[np.ndarray], Any, Any, Any]:
+    def step_some(self, indices: np.ndarray, actions: np.ndarray) -> HostStep:
         space = self.env.action_space
         actions = actions.astype(space.dtype)
         if isinstance(space, spaces.Box):  # A bound rounded to float32 may lie outside the box.

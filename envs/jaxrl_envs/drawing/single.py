@@ -9,7 +9,7 @@ from jaxtyping import Array, PyTree
 
 from jaxrl_envs.device import JaxEnv, reset_one, step_one
 from jaxrl_envs.errors import UsageError
-from jaxrl_envs.host import Drawn, HostEnv
+from jaxrl_envs.host import Drawn, HostEnv, HostStep
 from jaxrl_envs.protocol import Env
 
 
@@ -48,7 +48,7 @@ class _OnDevice:
         self.key, self.state, observation = self._reset(self.key, self.data)
         return jax.device_get(observation)
 
-    def step(self, actions: np.ndarray) -> tuple[PyTree[np.ndarray], Any, Any, Any]:
+    def step(self, actions: np.ndarray) -> HostStep:
         self.key, self.state, result = self._step(self.key, self.state, actions, self.data)
         return jax.device_get(result)
 
