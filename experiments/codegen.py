@@ -72,8 +72,7 @@ def train(arguments: list[str]) -> None:
 
 
 def _earlier_links(training: Training) -> list[Path]:
-    homes = {training.log_dir: (LOG, SUMMARY, CURVES)}.items()
-    homes = [*homes, (training.checkpoint_dir, MODELS)]
+    homes = [(training.log_dir, (LOG, SUMMARY, CURVES)), (training.checkpoint_dir, MODELS)]
     return [x for home, names in homes for n in names for x in Path(home).expanduser().glob(n)]
 
 

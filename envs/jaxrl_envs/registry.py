@@ -56,7 +56,7 @@ def shared_arguments(old: str, new: str, arguments: dict[str, Any]) -> dict[str,
 
 
 def ported_arguments(old: str, new: str, arguments: dict[str, Any]) -> dict[str, Any]:
-    """The same, but only between one of our rewrites of a Gymnasium game and its originals."""
+    """`shared_arguments`, but only between our rewrite of a Gymnasium game and its originals."""
     ids = {old.lower(), new.lower()}
     for family in (landers, racing):
         if all(map(family.is_one, ids)) and ids & set(family.names()):

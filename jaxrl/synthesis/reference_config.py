@@ -96,8 +96,9 @@ class Sections(NamedTuple):
 
 
 def read(path: Path) -> tuple[Sections, list[str]]:
-    """And the keys in it that have no effect here."""
-    *names, _ = classes = Sections.__annotations__
+    """The file's settings, and the keys in it that have no effect here."""
+    classes = Sections.__annotations__
+    names = [name for name in classes if name != "general"]  # Its keys stand at the top level.
     given = _spelled(yaml_io.read_mapping(path), [*names, "seed", "verbose"], "section")
     given = {name: given.pop(name, None) for name in names} | {"general": given}
     sections, unused = [], []
@@ -124,18 +125,15 @@ def translate(sections: Sections) -> Any:
     preset = yaml_io.read_mapping(config.preset_path("codegen"))
     files = {"problems": data.problems_file, "eval_problems": data.eval_problems_file}
     env_args = {key: str(Path(x).expanduser().absolute()) for key, x in files.items() if x}
-    env_args |= vars(environment) | {
-        k.replace("type", "reward"): x for k, x in vars(reward).items()
-    }
+    env_args |= vars(environment)
+    env_args |= {"reward" if key == "type" else key: x for key, x in vars(reward).items()}
     returns = {"code_quality": max(3.2 * reward.correctness_weight, 1), "curriculum": 10}
     scale, updates = returns.get(reward.type.lower(), 1), EPISODE // training.train_frequency
 
     # Epsilon falls in a line, and reaches its end when the reference's exponential does.
-    ends = (
-        agent.epsilon_start,
-        agent.epsilon_end if agent.epsilon_decay < 1 else agent.epsilon_start,
-    )
-    ratio, decay = max(ends[1], 1e-3) / max(ends[0], 1e-3), min(agent.epsilon_decay, 1 - 1e-9)
+    first = agent.epsilon_start
+    last = agent.epsilon_end if agent.epsilon_decay < 1 else first
+    ratio, decay = max(last, 1e-3) / max(first, 1e-3), min(agent.epsilon_decay, 1 - 1e-9)
     settings = {
         "env_args": env_args,
         "network_args": {"width": agent.hidden_dim, "scale": scale},
@@ -157,8 +155,8 @@ def translate(sections: Sections) -> Any:
         "learning_rate": agent.learning_rate,
         "anneal_learning_rate": False,
         "gamma": agent.gamma,
-        "epsilon_start": ends[0],
-        "epsilon_end": ends[1],
+        "epsilon_start": first,
+        "epsilon_end": last,
         "epsilon_steps": max(1, round(EPISODE * math.log(ratio, decay))),
         "replay_size": agent.buffer_capacity,
         "batch_size": agent.batch_size,

@@ -39,6 +39,7 @@ class Typed(NamedTuple):
 
 
 def pick(tree: Any, index: Any, xp: ModuleType = jnp) -> Any:
+    """Indexes every array of `tree`."""
     return jax.tree.map(lambda x: xp.asarray(x)[index], tree)
 
 
@@ -103,11 +104,12 @@ class Board(NamedTuple):
 
 
 def with_room(leaves: Any) -> Any:
+    """Appends a blank slot for each result."""
     return jax.tree.map(lambda x: jnp.concatenate([x, jnp.zeros_like(x[:RESULTS])]), leaves)
 
 
 def run(values: Value, plan: Plan) -> Value:
-    """Meaningless for a push."""
+    """The result of `plan`, which is meaningless for a push."""
     return execute(plan.operation % PUSH, pick(values, plan.operands), plan.kind)
 
 

@@ -48,7 +48,7 @@ class State(NamedTuple):
     script: Int[Array, " STEPS"]
     """The teacher's actions from here on, then -1."""
     left: Int[Array, ""]
-    """Steps."""
+    """Steps until the episode ends."""
     score: Float[Array, ""]
     terms: dict[str, Array]
     solved: Bool[Array, ""]

@@ -82,7 +82,7 @@ def generate(key: Array, progress: Float[Array, ""]) -> tuple[Board, Int[Array, 
 
 
 def random_program(key: Array, progress: Float[Array, ""]) -> tuple[Walk, Int[Array, " LEAVES"]]:
-    """And the origins of its leaves."""
+    """A random walk that ends in a whole program, and the origins of its leaves."""
     sizes = _SIZES * (np.arange(RESULTS) < 2 + 30 * progress)
 
     def attempt(number: Array) -> tuple[Array, Array, Walk, Array]:

@@ -57,7 +57,7 @@ def read_problems(source: Source) -> list[Problem | Refusal]:
 
 
 def usable_problems(source: Source) -> list[Problem]:
-    """Warns of the others, and of all notes."""
+    """The problems that the language can hold. Warns of the others, and of all notes."""
     for problem in (problems := read_problems(source)):
         report(problem)
     if not (kept := [problem for problem in problems if isinstance(problem, Problem)]):
@@ -216,7 +216,7 @@ def _are_argument_lists(inputs: list[Any], parameters: list[str]) -> bool:
 
 
 def _check(cases: list[Case]) -> list[Type]:
-    """The types of the arguments."""
+    """Refuses cases that are outside the language or disagree. Returns the arguments' types."""
     kinds, seen = [type_of(x) for x in (*cases[0][0], cases[0][1])], {}
     for number, (arguments, expected) in enumerate(cases, 1):
         for x, kind in zip((*arguments, expected), kinds, strict=True):
