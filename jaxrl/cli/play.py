@@ -14,7 +14,7 @@ from jaxrl.cli.flags import Parser
 from jaxrl.cli.trial import Trial, TrialOptions, open_trial
 from jaxrl.evaluation import MAX_EPISODES
 from jaxrl.policy import MAX_IMAGINED, Policy
-from jaxrl.viewer.episodes import Frame, Outcome, play_episodes
+from jaxrl.viewer.episodes import Frame, Outcome, watch_episodes
 from jaxrl_envs import Env, UsageError
 from jaxrl_envs.drawing.single import open_drawn
 from jaxrl_envs.lander import catalog as landers
@@ -81,7 +81,7 @@ def show(
 
     key, finished = jax.random.fold_in(jax.random.key(options.seed), options.member), 0
     with screen as display, contextlib.closing(open_drawn(env, options.seed)) as simulator:
-        for event in play_episodes(policy, simulator, key, options.episodes, options.max_steps):
+        for event in watch_episodes(policy, simulator, key, options.episodes, options.max_steps):
             if isinstance(event, Frame):
                 display(compose(event))
             else:

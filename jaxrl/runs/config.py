@@ -111,7 +111,7 @@ def merge(base: dict[Any, Any], *overrides: dict[Any, Any]) -> RunConfig:
     merged: dict[str, Any] = {}
     came_with: dict[str, Any] = {}
     for layer in (base, *overrides):
-        layer = _canonical_keys(layer, names)
+        layer = canonical_keys(layer, names)
         if str(layer.pop("agent", agent)).lower() != agent:
             raise UsageError(f"agent must be {agent} with this preset")
         for owner in ("env", "network"):
@@ -155,15 +155,18 @@ def traceable(config: RunConfig, names: list[str]) -> tuple[str, ...]:
     return tuple(name for name in names if name in floats - off)
 
 
-def canonical_key(key: Any, names: list[str]) -> str:
+def canonical_key(key: Any, names: list[str], kind: str = "config key") -> str:
     """Accepts `Learning-Rate` for `learning_rate`."""
-    return choose(str(key).strip().replace("-", "_").replace(" ", "_"), names, "config key")
+    return choose(str(key).strip().replace("-", "_").replace(" ", "_"), names, kind)
 
 
-def _canonical_keys(layer: dict[Any, Any], names: list[str]) -> dict[str, Any]:
+def canonical_keys(
+    layer: dict[Any, Any], names: list[str], kind: str = "config key"
+) -> dict[str, Any]:
+    """`layer` with each key as `names` spells it."""
     canonical = {}
     for key, value in layer.items():
-        if (name := canonical_key(key, names)) in canonical:
+        if (name := canonical_key(key, names, kind)) in canonical:
             raise UsageError(f"{name} is given twice")
         canonical[name] = value
     return canonical

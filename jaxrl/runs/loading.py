@@ -69,7 +69,7 @@ def open_run(
     """Like `load` if `whole`. Otherwise there are no metrics or state, and the agent only acts."""
     folder, which = locate(path, str(which).lower())
     config = dataclasses.replace(folder.read_config(), **changes or {})
-    checkpoint = _find(folder, which, ["policy", "state"][: 1 + whole])
+    checkpoint = _find(folder, which, ["policy", "state"] if whole else ["policy"])
     env = make_env(config.env, **config.env_args | (env_args or {}))
     folder.check_spaces(env)
     # A policy opens even on a machine that has no room for its replay.

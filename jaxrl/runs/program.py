@@ -93,14 +93,14 @@ class Program:
         whole, split = PartitionSpec(), PartitionSpec(*(None for _ in self._axes), _DEVICES)
         self._layout = State(whole, split, split, whole, whole, whole)  # pyright: ignore
         self._init = self._spread(self._init_one, whole, self._layout)
-        self.template: State = self._init.eval_shape(self.seeds, self._with(0))
+        self.template: State = self._init.eval_shape(self.seeds, self._shared(0))
         _check_memory(config, self.env, memory.size_of(self.template.replay))
         step = self._spread(lambda agent, state, _: agent.step(state)[1], self._layout, whole)
-        self.metric_names = sorted(step.eval_shape(self.template, self._with(0)))
+        self.metric_names = sorted(step.eval_shape(self.template, self._shared(0)))
         carry = (self._layout, whole)
         self._advance = self._spread(self._advance_one, carry, carry, donate=True)
-        self._advance.eval_shape((self.template, self.blank_report().pack(np)), self._with(0))
-        self._evaluate = jax.jit(self._over_seeds(self._evaluate_one))
+        self._advance.eval_shape((self.template, self.blank_report().pack(np)), self._shared(0))
+        self._evaluate = jax.jit(self._for_all_seeds(self._evaluate_one))
         self._compiled: dict[str, Any] = {}
 
     def with_floats_of(self, config: RunConfig) -> "Program":
@@ -112,7 +112,7 @@ class Program:
 
     def init(self, iteration: int = 0) -> State:
         """On the host, each later `iteration` starts other episodes than the run began with."""
-        return self._init(self.seeds, self._with(iteration))
+        return self._init(self.seeds, self._shared(iteration))
 
     def compile(self, state: State) -> None:
         """Compiles `advance` and `evaluate` now, so that their first calls take no longer."""
@@ -120,9 +120,9 @@ class Program:
             return
         carry = state, self.blank_report().pack(np)
         if self._axes and self.config.devices == 1 and jax.default_backend() == "cpu":
-            self._compiled["advance"] = lanes.compile(self._advance, carry, self._with(0))
+            self._compiled["advance"] = lanes.compile(self._advance, carry, self._shared(0))
         else:
-            self._compiled["advance"] = self._advance.lower(carry, self._with(0)).compile()
+            self._compiled["advance"] = self._advance.lower(carry, self._shared(0)).compile()
         if self.config.eval_episodes and hosts.is_leader():
             self._compiled["evaluate"] = self._evaluate.lower(*self._to_evaluate(state)).compile()
 
@@ -138,7 +138,9 @@ class Program:
 
     def advance(self, state: State, report: Report, iterations: int) -> tuple[State, Report]:
         """Runs `iterations`, or fewer if the report shows a failure. Consumes `state`."""
-        state, packed = self._compiled["advance"]((state, report.pack(np)), self._with(iterations))
+        state, packed = self._compiled["advance"](
+            (state, report.pack(np)), self._shared(iterations)
+        )
         return state, report.unpack(np.array(packed))  # pyright: ignore[reportArgumentType]
 
     def evaluate(self, state: State) -> Episodes:
@@ -149,12 +151,12 @@ class Program:
         """The first device evaluates alone, with its own copy of the learner."""
         learner = jax.tree.map(lambda x: x.addressable_data(0), state.learner)
         learner = jax.device_put(learner, self._mesh.devices.flat[0])
-        return (learner, self.seeds), self._with(np.asarray(state.clock.iteration).max())
+        return (learner, self.seeds), self._shared(np.asarray(state.clock.iteration).max())
 
-    def _with(self, number: int) -> Shared:
+    def _shared(self, number: int) -> Shared:
         return self._floats, np.int32(number)
 
-    def _over_seeds(self, function: Any) -> Callable[[PyTree, Shared], PyTree]:
+    def _for_all_seeds(self, function: Any) -> Callable[[PyTree, Shared], PyTree]:
         """From `function(agent, x, number)` for one seed, to one of `x` for all and `Shared`."""
 
         def mapped(x: PyTree, shared: Shared) -> PyTree:
@@ -167,7 +169,7 @@ class Program:
 
     def _spread(self, function: Any, takes: Any, gives: Any, donate: bool = False) -> Any:
         """Jits `function`, with its `x` and its result laid out over seeds and devices."""
-        spread = self._over_seeds(function)
+        spread = self._for_all_seeds(function)
         if self.config.devices > 1:
             spread = sharding.shard_map(spread, self._mesh, (takes, PartitionSpec()), gives)
         return jax.jit(spread, donate_argnums=(0,) if donate else ())

@@ -84,8 +84,11 @@ def runs_in(folder: RunFolder) -> list[RunFolder]:
 def _train(point: Point, home: Path, programs: _Programs) -> bool:
     """Starts or continues the run of one point. False if it diverges."""
     stop, sound = StopRequest(), True
+    out = str(home / point.name)
     try:
-        lifecycle.start(point.config, str(home / point.name), "", True, build=programs, stop=stop)
+        lifecycle.start(
+            point.config, out, point.name, resume_existing=True, build=programs, stop=stop
+        )
     except Diverged as error:
         sound = False
         hosts.lead(functools.partial(_log.warning, "%s; the sweep goes on", error))

@@ -8,7 +8,6 @@ from typing import Any, Literal, NamedTuple
 from jaxrl.networks.code_network import TEMPERATURE
 from jaxrl.runs import config, yaml_io
 from jaxrl_envs import UsageError
-from jaxrl_envs.errors import choose
 from jaxrl_envs.settings import Settings, setting
 
 EPISODE = 8
@@ -99,24 +98,21 @@ def read(path: Path) -> tuple[Sections, list[str]]:
     """The file's settings, and the keys in it that have no effect here."""
     classes = Sections.__annotations__
     names = [name for name in classes if name != "general"]  # Its keys stand at the top level.
-    given = _spelled(yaml_io.read_mapping(path), [*names, "seed", "verbose"], "section")
+    given = config.canonical_keys(
+        yaml_io.read_mapping(path), [*names, "seed", "verbose"], "section"
+    )
     given = {name: given.pop(name, None) for name in names} | {"general": given}
     sections, unused = [], []
     for name, cls in classes.items():
         if not isinstance(given[name], dict | None):
             raise UsageError(f"{path}: {name} must hold indented lines of the form `key: value`")
         keys = [field.name for field in dataclasses.fields(cls)]
-        values = _spelled(given[name] or {}, [*keys, *_UNUSED.get(cls, ())], f"key of {name}")
+        values = config.canonical_keys(
+            given[name] or {}, [*keys, *_UNUSED.get(cls, ())], f"key of {name}"
+        )
         unused += [key for key in values if key not in keys]
         sections.append(cls(**{key: x for key, x in values.items() if key in keys}))
     return Sections(*sections), unused
-
-
-def _spelled(mapping: dict[Any, Any], names: list[str], kind: str) -> dict[str, Any]:
-    spelled = {choose(str(key).replace("-", "_"), names, kind): x for key, x in mapping.items()}
-    if len(spelled) < len(mapping):
-        raise UsageError(f"a {kind} is given twice, in different spellings")
-    return spelled
 
 
 def translate(sections: Sections) -> Any:

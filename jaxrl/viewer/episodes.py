@@ -38,7 +38,7 @@ class Outcome(NamedTuple):
     diverged: bool
 
 
-def play_episodes(
+def watch_episodes(
     policy: Policy, simulator: Drawn, key: Array, episodes: int, max_steps: int
 ) -> Iterator[Frame | Outcome]:
     """Each episode's frames, from its first state to its last sound one, and then its outcome."""
