@@ -47,7 +47,8 @@ def list_all(arguments: list[str]) -> None:
 
     print("\nTrained policies")
     print(*(f"  {name}" for name in pretrained.names()), sep="\n")
-    folders = [f for path in sorted(Path("runs").glob("*")) if (f := RunFolder(path)).holds_run()]
+    found = (run for path in sorted(Path("runs").glob("*")) for run in _runs_at(RunFolder(path)))
+    folders = [run for run in found if run.holds_run()]
     print("\n".join(f"  {f.path}  {_describe(f)}" for f in folders) or "  none under runs/")
 
 
@@ -60,22 +61,28 @@ def plot(arguments: list[str]) -> None:
         "--out", type=Path, metavar="FILE", help="curves.png: in DIR, or here for several"
     )
     flags = parser.parse(arguments)
-    folders, runs = [RunFolder(path) for path in flags["runs"]], {}
+    folders, runs, finished = [RunFolder(path) for path in flags["runs"]], {}, set()
     for folder in folders:
-        for run in (inner := sweeps.runs_in(folder)):
-            run.check_is_run()
-            runs[str(run.path)] = read_rows(run.metrics)
+        for run in (inner := _runs_at(folder)):
+            total = run.read_config().total_steps
+            rows = runs[str(run.path)] = read_rows(run.metrics)
+            if rows and rows[-1]["step"] >= total:
+                finished.add(str(run.path))
         if not any(runs[str(run.path)] for run in inner):
             raise UsageError(f"{folder.path} has no metrics yet")
     out = flags["out"] or (folders[0].path if len(folders) == 1 else Path()) / "curves.png"
     drawn = plots.plot(runs, out, flags["metric"])
     if len(runs) > 1:
         metric = sweeps.METRIC if sweeps.METRIC in drawn and not flags["metric"] else drawn[0]
-        scores = {
-            name: [*ranking.final_scores(rows, metric).values()] for name, rows in runs.items()
-        }
-        print(ranking.table(scores, metric), file=sys.stderr)  # Scripts read the path from stdout.
+        # A run that stopped early, or diverged, would be judged by an earlier score.
+        done = {name: rows if name in finished else [] for name, rows in runs.items()}
+        print(ranking.table(done, metric), file=sys.stderr)  # Scripts read the path from stdout.
     print(out)
+
+
+def _runs_at(folder: RunFolder) -> list[RunFolder]:
+    """The points of a sweep, or else `folder` itself."""
+    return (not folder.holds_run() and folder.runs_inside()) or [folder]
 
 
 def _describe(folder: RunFolder) -> str:

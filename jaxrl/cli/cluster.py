@@ -1,9 +1,14 @@
 """Joining `jax.distributed` from the command line, and leaving it after a failure."""
 
 import argparse
+import atexit
+import errno
+import logging
 import os
-import sys
+import signal
+import socket
 import threading
+import time
 from typing import Any
 
 import jax
@@ -11,8 +16,11 @@ import jax
 from jaxrl.cli.flags import Parser, whole_number
 from jaxrl_envs import UsageError
 
+_log = logging.getLogger(__name__)
+
 _ARGUMENTS = ("coordinator_address", "num_processes", "process_id")
-_PARTING_SECONDS = 10.0
+_PATIENCE = 10.0
+"""Seconds."""
 
 
 def add_flags(parser: Parser) -> None:
@@ -31,24 +39,47 @@ def join(flags: dict[str, Any]) -> None:
     """Takes this module's flags out of `flags`, and joins the cluster if they ask for one."""
     arguments = {name: flags.pop(name) for name in _ARGUMENTS}
     wanted = flags.pop("distributed") or any(x is not None for x in arguments.values())
-    if wanted and not jax.distributed.is_initialized():
-        jax.config.update("jax_enable_preemption_service", False)  # The run handles SIGTERM.
-        try:
-            jax.distributed.initialize(**arguments)
-        except ValueError as error:
-            raise UsageError(
-                f"cannot join the other hosts: {error} Give --coordinator-address, "
-                "--num-processes and --process-id"
-            ) from None
+    if not wanted or jax.distributed.is_initialized():
+        return
+    if arguments["process_id"] == 0 and arguments["coordinator_address"]:
+        _check_port(arguments["coordinator_address"])
+    jax.config.update("jax_enable_preemption_service", False)  # The run handles SIGTERM.
+    handler = signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's would not run in the wait.
+    (notice := threading.Timer(_PATIENCE, _log.warning, ["waiting for the other hosts"])).start()
+    try:
+        jax.distributed.initialize(**arguments)
+    except ValueError as error:
+        raise UsageError(
+            f"cannot join the other hosts: {error} Give --coordinator-address, "
+            "--num-processes and --process-id"
+        ) from None
+    finally:
+        notice.cancel()
+        signal.signal(signal.SIGINT, handler)
 
 
-def leave(status: int) -> None:
-    """Ends the process soon. At exit JAX waits for the other hosts, which may wait for this one."""
+def limit_exit(status: int) -> None:
+    """After a failure: at exit JAX waits for the other hosts, which may be waiting for this one."""
+
+    def watch() -> None:
+        exiting.wait()
+        time.sleep(_PATIENCE)
+        os._exit(status)
+
     if jax.distributed.is_initialized():
-        sys.stderr.flush()
-        timer = threading.Timer(_PARTING_SECONDS, os._exit, [status])
-        timer.daemon = True
-        timer.start()
+        atexit.register((exiting := threading.Event()).set)
+        threading.Thread(target=watch, daemon=True).start()
+
+
+def _check_port(address: str) -> None:
+    """JAX's coordinator crashes if its port is taken."""
+    port = int(address.rpartition(":")[2])
+    host = os.environ.get("JAX_COORDINATOR_BIND_ADDRESS", "").rpartition(":")[0]
+    try:
+        socket.create_server((host, port)).close()
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise UsageError(f"port {port} is in use; choose another coordinator address") from None
 
 
 def _address(text: str) -> str:

@@ -86,5 +86,5 @@ def _cache_compilations() -> None:
 
 def _fail(message: str, status: int) -> int:
     print("jaxrl:", *message.splitlines(), file=sys.stderr)
-    cluster.leave(status)
+    cluster.limit_exit(status)
     return status

@@ -65,8 +65,14 @@ class RunFolder:
     def holds_run(self) -> bool:
         return os.path.isfile(self.config) and os.path.isfile(self.record)
 
+    def runs_inside(self) -> list["RunFolder"]:
+        """Those directly in this folder, as in a sweep's."""
+        return [run for run in map(RunFolder, sorted(self.path.glob("*"))) if run.holds_run()]
+
     def check_is_run(self) -> None:
         if not self.holds_run():
+            if inside := self.runs_inside():
+                raise UsageError(f"{self.path} holds runs; name one, such as {inside[0].path}")
             cause = (
                 "it lacks config.yaml or run.json" if self.path.exists() else "it does not exist"
             )

@@ -40,7 +40,8 @@ def points(layers: list[dict[str, Any]], axes: Axes) -> list[Point]:
         raise UsageError(f"the grid has {count:,} points; the limit is {MAX_POINTS:,}")
     names = [_canonical(name, layers[0]["agent"]) for name, _ in axes]
     for name in names:
-        if names.count(name) > 1 or name in layers[-1]:
+        within = any(other.startswith(f"{name}.") for other in names)
+        if names.count(name) > 1 or within or name in layers[-1]:
             raise UsageError(f"{name} is given twice")
     found: dict[str, Point] = {}
     for values in itertools.product(*(values for _, values in axes)):

@@ -44,6 +44,7 @@ def convert(policy: Policy) -> Any:
     batched = jax.vmap(lambda *x: eval_jaxpr(jaxpr, traced.consts, *x))
     shapes = [jax.ShapeDtypeStruct((_BATCH, *x.shape), x.dtype) for x in inputs.values()]
     logging.getLogger("onnx_ir").setLevel(logging.ERROR)  # It warns of each untyped shape.
+    cumsum = jnp.cumsum
     try:
         model = converter.to_onnx(
             batched,
@@ -56,8 +57,10 @@ def convert(policy: Policy) -> Any:
         )
     except NotImplementedError as error:
         raise UsageError(f"jax2onnx cannot convert this policy: {error}") from None
+    finally:
+        jnp.cumsum = cumsum  # The converter leaves its patch in place.
     model = _for_onnx_runtime(model)
-    _check(model, policy, jax.jit(jax.vmap(act)), list(inputs))
+    _check(model, policy, jax.jit(batched), list(inputs))
     return model
 
 

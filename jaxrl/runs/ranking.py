@@ -30,20 +30,23 @@ def final_scores(rows: list[Row], metric: str) -> dict[int, float]:
     return {row["seed"]: row[metric] for row in rows if metric in row}
 
 
-def ranked(scores: dict[str, list[float]]) -> list[tuple[str, Estimate]]:
-    """The runs that have scores, highest first."""
+def ranked(runs: dict[str, list[Row]], metric: str) -> list[tuple[str, Estimate]]:
+    """The runs that have logged `metric`, by its last values, highest first."""
+    scores = {name: list(final_scores(rows, metric).values()) for name, rows in runs.items()}
     estimates = [(name, estimate(values)) for name, values in scores.items() if values]
     return sorted(estimates, key=lambda pair: -pair[1].iqm)
 
 
-def table(scores: dict[str, list[float]], metric: str) -> str:
-    """The ranking as text, with any runs that have no scores at its end."""
-    lines = [("rank", f"IQM of {metric}", "95% interval", "seeds", "run")]
-    for rank, (name, (iqm, low, high)) in enumerate(ranked(scores), 1):
-        seeds = len(scores[name])
+def table(runs: dict[str, list[Row]], metric: str) -> str:
+    """The ranking as text, with the runs that have no rank at its end."""
+    lines = [("rank", f"IQM of {metric}", "95% interval", "seeds", "at step", "run")]
+    order = dict(ranked(runs, metric))
+    for rank, (name, (iqm, low, high)) in enumerate(order.items(), 1):
+        seeds = len(final_scores(runs[name], metric))
+        step = max(row["step"] for row in runs[name] if metric in row)
         interval = f"{low:.5g} to {high:.5g}" if seeds > 1 else "-"
-        lines.append((str(rank), f"{iqm:.5g}", interval, str(seeds), name))
-    lines += [("-", "-", "-", "0", name) for name, values in scores.items() if not values]
+        lines.append((str(rank), f"{iqm:.5g}", interval, str(seeds), f"{step:,}", name))
+    lines += [("-", "-", "-", "-", "-", name) for name in runs if name not in order]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join("  ".join([*map(str.rjust, line[:-1], widths), line[-1]]) for line in lines)
 

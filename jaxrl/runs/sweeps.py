@@ -6,6 +6,7 @@ import functools
 import io
 import logging
 import os
+import re
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,7 +14,7 @@ from typing import Any
 
 from jaxrl.runs import grid, hosts, lifecycle, plots, ranking
 from jaxrl.runs.config import RunConfig, traceable
-from jaxrl.runs.files import PARTIAL, write_atomically
+from jaxrl.runs.files import write_atomically
 from jaxrl.runs.folder import RunFolder
 from jaxrl.runs.grid import Point
 from jaxrl.runs.logs import read_rows
@@ -21,7 +22,7 @@ from jaxrl.runs.loop import Diverged
 from jaxrl.runs.program import Program
 from jaxrl.runs.progress import say
 from jaxrl.runs.signals import StopRequest
-from jaxrl_envs import UsageError
+from jaxrl_envs import UsageError, make_env
 from jaxrl_envs.files import accessing
 
 _log = logging.getLogger(__name__)
@@ -29,6 +30,8 @@ _log = logging.getLogger(__name__)
 METRIC = "eval_return"
 _RESULTS, _CURVES = "results.csv", "curves.png"
 _PLOTTED = 10
+_AXIS = re.compile(r"(?:^|,)([\w.]+)=")
+"""In the name of a point."""
 
 
 class _Programs:
@@ -37,13 +40,20 @@ class _Programs:
     def __init__(self, axes: list[str]) -> None:
         self.axes = axes
         self.known: dict[str, Program] = {}
+        self.on_host: dict[str, bool] = {}
+
+    def traced(self, config: RunConfig) -> tuple[str, ...]:
+        """Nothing on the host: its simulators belong to one agent, and each trace builds one."""
+        if (env := repr((config.env, config.env_args))) not in self.on_host:
+            self.on_host[env] = make_env(config.env, **config.env_args).on_host
+        return () if self.on_host[env] else traceable(config, self.axes)
 
     def shape(self, config: RunConfig) -> str:
-        return repr(vars(config) | dict.fromkeys(traceable(config, self.axes), ...))
+        return repr(vars(config) | dict.fromkeys(self.traced(config), ...))
 
     def __call__(self, config: RunConfig) -> Program:
         if (shape := self.shape(config)) not in self.known:
-            self.known[shape] = Program(config, traceable(config, self.axes))
+            self.known[shape] = Program(config, self.traced(config))
         return self.known[shape].with_floats_of(config)
 
 
@@ -55,6 +65,7 @@ def sweep(
     points = [point._replace(config=lifecycle.on_all_hosts(point.config)) for point in points]
     if not all(point.config.eval_episodes for point in points):
         raise UsageError("a sweep ranks by evaluation, so eval_episodes cannot be 0")
+    hosts.check_same({"the grid": [point.name for point in points], "--out": out})
     if out is not None:
         hosts.lead(lambda: _check_folder(RunFolder(out), points, resume))
     programs, groups = _Programs(list(points[0].values)), {}
@@ -73,12 +84,6 @@ def sweep(
     hosts.lead(lambda: _report(home, points, failed))
     if len(failed) == len(points):
         raise UsageError("training failed at every point of the grid")
-
-
-def runs_in(folder: RunFolder) -> list[RunFolder]:
-    """The run itself, or those directly in a folder such as a sweep's."""
-    inner = [] if folder.holds_run() else map(RunFolder, sorted(folder.path.glob("*")))
-    return [run for run in inner if run.holds_run()] or [folder]
 
 
 def _train(point: Point, home: Path, programs: _Programs) -> bool:
@@ -105,17 +110,21 @@ def _check_folder(home: RunFolder, points: list[Point], resume: bool) -> None:
         raise UsageError(f"{home.path} holds a single run, not a sweep; choose another --out")
     with accessing(home.path, "use"):
         names = os.listdir(home.path) if home.path.exists() else []
-    if any("=" not in n and n not in (_RESULTS, _CURVES) and PARTIAL not in n for n in names):
-        if not (resume and runs_in(home) != [home]):
-            raise UsageError(f"{home.path} is not empty and is not a sweep; choose another --out")
-    elif names and not resume:
+    if names and not any(map(_AXIS.match, names)):
+        raise UsageError(f"{home.path} is not empty and is not a sweep; choose another --out")
+    if names and not resume:
         raise UsageError(
             f"{home.path} already holds a sweep; add --resume to continue it, "
             "or choose another --out"
         )
-    for point in points:
-        if (folder := RunFolder(home.path / point.name)).holds_run():
-            lifecycle.changes_for(folder, point.config)
+    wanted = {point.name: point.config for point in points}
+    for run in home.runs_inside():
+        if (name := run.path.name) in wanted:
+            lifecycle.changes_for(run, wanted[name])
+        elif _AXIS.findall(name) in map(_AXIS.findall, wanted):
+            _log.warning("%s is not on this grid, so it stays out of the results", run.path)
+        else:
+            raise UsageError(f"{home.path} holds {name}; give the same axes, in the same order")
 
 
 @contextlib.contextmanager
@@ -128,17 +137,15 @@ def _naming(point: Point) -> Iterator[None]:
 
 def _report(home: Path, points: list[Point], failed: list[str]) -> None:
     rows = {point.name: read_rows(RunFolder(home / point.name).metrics) for point in points}
-    finals = {name: ranking.final_scores(own, METRIC) for name, own in rows.items()}
-    finals |= {name: {} for name in failed}
+    rows |= {name: [] for name in failed}
     writer = csv.writer(text := io.StringIO(), lineterminator="\n")
     writer.writerow([*points[0].values, "seed", METRIC, "run"])
     for point in points:
+        scores = ranking.final_scores(rows[point.name], METRIC)
         for seed in range(point.config.seed, point.config.seed + point.config.seeds):
-            score = finals[point.name].get(seed)
-            writer.writerow([*point.values.values(), seed, score, point.name])
+            writer.writerow([*point.values.values(), seed, scores.get(seed), point.name])
     write_atomically(home / _RESULTS, text.getvalue().encode())
 
-    scores = {name: list(own.values()) for name, own in finals.items()}
-    if best := ranking.ranked(scores)[:_PLOTTED]:
+    if best := ranking.ranked(rows, METRIC)[:_PLOTTED]:
         plots.plot({name: rows[name] for name, _ in best}, home / _CURVES)
-    say(f"\n{ranking.table(scores, METRIC)}\n\neach seed's score is in {home / _RESULTS}")
+    say(f"\n{ranking.table(rows, METRIC)}\n\neach seed's score is in {home / _RESULTS}")

@@ -50,6 +50,7 @@ def assert_drives_alike(policy, env, steps, **arguments):
 def test_onnx_runtime_drives_gymnasium_as_the_policy_does(cli, line, env):
     cli(f"train {line} --env {env}")
     out = cli("export run --out a.onnx").out
+    assert jax.numpy.cumsum(np.ones((1, 2)), 1)[0, 1] == 2  # The converter patches it.
     assert ("next_memory" in out) == ("lstm" in line)
     assert_drives_alike(jaxrl.load("run").policy, env, 230)
 

@@ -4,6 +4,8 @@ import contextlib
 import os
 import signal
 import socket
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -92,3 +94,25 @@ def test_hosts_that_disagree_are_refused(cli):
             assert "seed is 0 in process 0 but 5 in process 1" in error
     assert "must be HOST:PORT" in cli(f"{PPO} --coordinator-address here", 2).err
     assert not list(Path().iterdir())
+
+
+def test_a_port_in_use_is_named(cli, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        address = f"127.0.0.1:{taken.getsockname()[1]}"
+        monkeypatch.setenv("JAX_COORDINATOR_BIND_ADDRESS", address)
+        flags = f"--coordinator-address {address} --num-processes 2 --process-id 0"
+        assert "is in use" in cli(f"{PPO} {flags}", 2).err
+
+
+def test_a_failure_ends_a_script_only_once_it_hangs_at_exit():
+    script = """
+import atexit, time, jax
+from jaxrl.cli import cluster, main
+atexit.register(time.sleep, 100)  # As JAX would wait for the others.
+jax.distributed.is_initialized, cluster._PATIENCE = lambda: True, 0.1
+main(["nonsense"])
+time.sleep(1)
+print("went on", flush=True)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
+    assert (done.returncode, done.stdout) == (2, b"went on\n")

@@ -69,6 +69,19 @@ def test_a_stopped_sweep_continues_and_outlives_a_point_that_diverges(cli, monke
     cli(f"{line} --out s --resume")
     assert_same_run("s/learning_rate=0.001", "unbroken/learning_rate=0.001")
     assert results("s") == results("unbroken")
+    assert cli("plot s").err.splitlines()[-1].split() == [*"-----", "s/learning_rate=1.0e+38"]
+    assert "name one, such as s/learning_rate=0.001" in cli("eval s", 2).err
+    other = f"sweep {RUN} --out s --resume --grid learning_rate=1e-3"
+    assert "same axes" in cli(f"{other} gamma=0.5", 2).err
+    assert cli(other).err.count("stays out of the results") == 2
+
+
+def test_floats_are_swept_on_the_host_too(cli):
+    cli(f"sweep {RUN} --env worlds:GymCounter --total-steps 32 --grid learning_rate=0,1e-2")
+    (home,) = Path("runs").iterdir()
+    rates = [rows(home / row["run"])[-1]["learning_rate"] for row in results(home)]
+    assert rates[0] == 0 < rates[1]
+    assert cli("list").out.count("learning_rate=") == 2
 
 
 @pytest.mark.parametrize(
@@ -81,6 +94,7 @@ def test_a_stopped_sweep_continues_and_outlives_a_point_that_diverges(cli, monke
         ("--grid gamma=0.5,5e-1", "gamma=0.5 twice"),
         ("--grid gamma=0.5 --gamma 0.9", "given twice"),
         ("--grid gamma=0.5 --grid Gamma=0.6", "given twice"),
+        ("--grid env_args=3 env_args.a=1", "given twice"),
         ("--grid seed=1,2", "cannot be an axis"),
         ("--grid gamma.x=1", "not a setting"),
         ("--grid gamma=[1", "--grid gamma"),
