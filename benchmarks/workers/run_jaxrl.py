@@ -17,8 +17,8 @@ from jaxrl.runs import config as configs
 from jaxrl.runs.program import Program
 
 ROUND = 128
-CALL_SECONDS = 0.1
-"""Calls grow until they take this long, so that dispatching them costs nothing."""
+CALL_SECONDS = 1.0
+"""Of training, as in `jaxrl train`."""
 
 
 def ppo(num_envs, steps, seeds=1):
@@ -124,7 +124,7 @@ def preset(name, num_envs, seeds, **changes):
         state, report = program.advance(state, program.blank_report(), count)
         if not report.finite.all() or report.bad_spell.any():
             sys.exit("training failed, so its iterations were cut short")
-        count *= 1 + (time.perf_counter() - began < CALL_SECONDS)
+        count = max(1, int(count * CALL_SECONDS / (time.perf_counter() - began)))
         return steps
 
     return run
