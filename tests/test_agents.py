@@ -11,7 +11,6 @@ from jaxrl.agent import State
 from jaxrl.runs import arrays, yaml_io
 from jaxrl.runs import config as configs
 from jaxrl.runs.checkpoints import Checkpoint, Checkpoints
-from jaxrl.runs.sharding import shard_map
 from support import assert_same
 
 ON_POLICY = {"num_steps": 4, "num_epochs": 1, "num_minibatches": 1, "hidden_sizes": [8]}
@@ -74,7 +73,8 @@ def test_an_agent_is_pure_and_runs_under_every_transformation(
     whole, split = PartitionSpec(), PartitionSpec("devices")
     layout = State(whole, split, split, whole, whole, whole)
     mesh = Mesh(four_devices[:2], ("devices",))
-    sharded = jax.jit(shard_map(shared.step, mesh, (layout,), (layout, whole)))(states[0])
+    specs = {"in_specs": (layout,), "out_specs": (layout, whole)}
+    sharded = jax.jit(jax.shard_map(shared.step, mesh=mesh, check_vma=False, **specs))(states[0])
     assert_same(sharded[0].actors.observation, after.actors.observation, 2e-3)
     if after.replay is None:  # Devices draw from replays of their own.
         close(sharded, results[0])

@@ -40,7 +40,7 @@ class State(NamedTuple):
     action: Float[Array, " J"]
     target: Float[Array, " J"]
     torque: Float[Array, " J"]
-    motor_history: Float[Array, "M 10 2"]
+    motor_history: Float[Array, "M 10 2"] | None
     goal: PyTree
     terms: dict[str, Array]
     """The last reward, in its weighted parts."""
@@ -85,6 +85,7 @@ class Humanoid(device.JaxEnv):
         lift = qpos[2] - posture.lowest
         posture = posture._replace(feet=posture.feet.at[:, 2].add(lift), lowest=qpos[2])
         rest, zeros = jnp.zeros(len(qpos) - 1), jnp.zeros_like(self.body.pose)
+        history = jnp.zeros((len(self.motor_joints), motors.HISTORY, 2))
         state = State(
             Motion(qpos.at[2].add(lift), rest, rest, jnp.zeros(2)),
             posture,
@@ -93,7 +94,7 @@ class Humanoid(device.JaxEnv):
             action=zeros,
             target=jnp.asarray(self.body.pose),
             torque=zeros,
-            motor_history=jnp.zeros((len(self.motor_joints), motors.HISTORY, 2)),
+            motor_history=history if history.size else None,
             goal=self.task.begin(task_key, posture, data),
             terms=dict.fromkeys(self.task.rewards, jnp.zeros(())),
         )
