@@ -30,7 +30,7 @@ class Worker:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self.log}
         try:
             self.process = subprocess.Popen(
-                command, env=os.environ | _VARIABLES, text=True, bufsize=1, **pipes
+                command, env=os.environ | _VARIABLES, bufsize=0, **pipes
             )
         except FileNotFoundError:
             self.process, self.failure = None, "uv is not installed"
@@ -43,6 +43,8 @@ class Worker:
             self.process.kill()
             self.failure = LATE
         elif line := self.process.stdout.readline():
+            if not line.startswith(b'{"version"'):  # A library printed as it was imported.
+                return self.listen()
             self.answers.append(json.loads(line))
         else:
             status = self.process.wait()
@@ -51,7 +53,7 @@ class Worker:
 
     def take_turn(self, seconds):
         if self.failure is None:
-            print(seconds, file=self.process.stdin)
+            self.process.stdin.write(f"{seconds}\n".encode())
             self.listen()
 
     def close(self):
