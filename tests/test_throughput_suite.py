@@ -33,4 +33,4 @@ def test_quick_mode_keeps_to_its_time(tmp_path, monkeypatch):
     monkeypatch.setattr(throughput, "QUICK_SECONDS", 0)
     assert throughput.main(["--quick", "--only", "codegen", "--out", str(tmp_path)]) == 0
     rows = json.loads((tmp_path / "throughput.json").read_text())["rows"]
-    assert [row["error"] for row in rows] == ["out of time"] * 2
+    assert [row["error"] for row in rows] == ["out of time"]

@@ -118,7 +118,7 @@ def full(accelerator):
 
 
 def quick():
-    """Each agent and each family of environments once, from the quickest to compile."""
+    """Each agent, and the environments that compile quickly. The slowest come last."""
     return [
         *(environment("CartPole-v1", envs) for envs in (16, 4096)),
         *(agent(name) for name in ("iqn", "ppo")),
@@ -126,5 +126,4 @@ def quick():
         agent("ppo", seeds=64),
         *(environment(name, envs) for name, envs in (("car-racing", 32), ("lander", 256))),
         *(agent(name) for name in ("world-model", "car-racing", "codegen", "h1")),
-        *(environment(name, envs) for name, envs in (("codegen", 16), ("h1", 128))),
     ]

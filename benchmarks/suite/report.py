@@ -22,7 +22,13 @@ def describe(hardware):
 def line(row):
     cells = [row[name] for name in ("kind", "name", "envs", "seeds")]
     if "error" in row:
-        cells += [row["library"], f"not measured: {row['error'].replace('|', '/')}", "", "", ""]
+        cells += [
+            row["library"].replace("jaxrl", "ours"),
+            f"not measured: {row['error'].replace('|', '/')}",
+            "",
+            "",
+            "",
+        ]
     else:
         library = "ours" if row["library"] == "jaxrl" else f"{row['library']} {row['version']}"
         ratio = "ratio" in row and "{:.3g} ({:.3g}-{:.3g})".format(

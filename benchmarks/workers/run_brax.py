@@ -93,6 +93,7 @@ def humanoid(num_envs, steps):
         )
     threading.Thread(target=learn, daemon=True).start()
     step = reached()
+    run()  # Brax compiles for its first call and again for its second, which is the warm-up.
     return run
 
 
