@@ -17,7 +17,6 @@ def test_the_notebook_runs_learns_and_plots(tmp_path):
     notebook = nbformat.read(NOTEBOOK, as_version=4)
     notebook.cells.append(nbformat.v4.new_code_cell(CHECKS))
     nbformat.write(notebook, copy := tmp_path / NOTEBOOK.name)
-    # In a process of its own, whose event loop no other test has touched.
     execute = [sys.executable, "-c", "from nbclient.cli import main; main()", "--inplace", copy]
     subprocess.run(execute, check=True, timeout=600)
     notebook = nbformat.read(copy, as_version=4)
