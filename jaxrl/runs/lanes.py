@@ -3,9 +3,7 @@
 A small agent's kernels are too short for XLA to share among cores, but whole seeds are not.
 """
 
-import os
 import re
-import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -15,14 +13,11 @@ import jax.numpy as jnp
 from jaxtyping import PyTree
 
 from jaxrl import memory
+from jaxrl_envs.machine import cores
 
 _MOST_LANES = 64
 _MOST_BYTES = 2**28
 """Of state, which each call copies twice."""
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def count(seeds: int) -> int:
@@ -42,13 +37,14 @@ def compile(function: Any, x: PyTree, shared: PyTree) -> Callable[[PyTree, PyTre
         parts = jax.tree.map(lambda x: x.reshape(lanes, len(x) // lanes, *x.shape[1:]), x)
         return [jax.tree.map(lambda x, i=i: x[i], parts) for i in range(lanes)]
 
-    lowered = function.lower(split(x)[0], shared)
+    parts = split(x)
+    lowered = function.lower(parts[0], shared)
     # LAPACK's calls hold a worker while they wait for others, and a callback may not be reentrant.
     if re.search(r"custom_call @\w*(lapack|callback)", lowered.as_text()):
         return function.lower(x, shared).compile()
     one = lowered.compile()
     join = jax.jit(lambda parts: jax.tree.map(lambda *x: jnp.concatenate(x), *parts))
-    join = join.lower(split(x)).compile()
+    join = join.lower(parts).compile()
 
     def run(x: PyTree, shared: PyTree) -> PyTree:
         with ThreadPoolExecutor(cores()) as pool:

@@ -188,7 +188,7 @@ def _saved_state(folder: RunFolder, program: Program, checkpoint: Checkpoint) ->
 
 def _resumed(program: Program, state: State) -> State:
     if program.env.on_host:  # Simulators cannot be saved, so their episodes start again.
-        state = state._replace(actors=program.init(int(state.clock.iteration.max())).actors)
+        state = state._replace(actors=program.new_actors(int(state.clock.iteration.max())))
     return program.place(state)
 
 

@@ -110,9 +110,14 @@ class Program:
         other.agent = self._make_agent(config)
         return other
 
-    def init(self, iteration: int = 0) -> State:
-        """On the host, each later `iteration` starts other episodes than the run began with."""
-        return self._init(self.seeds, self._shared(iteration))
+    def init(self) -> State:
+        return self._init(self.seeds, self._shared(0))
+
+    def new_actors(self, iteration: int) -> PyTree:
+        """Environments at the start of other episodes than the run began with."""
+        # Under one `jit`, the rest of the state, with its replay, is never allocated.
+        actors = jax.jit(lambda *arguments: self._init(*arguments).actors)
+        return actors(self.seeds, self._shared(iteration))
 
     def compile(self, state: State) -> None:
         """Compiles `advance` and `evaluate` now, so that their first calls take no longer."""

@@ -2,8 +2,6 @@
 
 import functools
 import importlib
-import os
-import sys
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -11,6 +9,7 @@ import numpy as np
 from ale_py import ALEInterface, LoggerMode, roms
 from ale_py.vector_env import AtariVectorEnv
 
+from jaxrl_envs import machine
 from jaxrl_envs.errors import UsageError, choose
 from jaxrl_envs.host import HostStep
 
@@ -154,7 +153,7 @@ def _envpool_adapter() -> ModuleType:
 def _shared_config(game: Game, count: int) -> dict[str, Any]:
     """The settings that both libraries spell alike. Both skip 4 frames and pool 2 by default."""
     # Left to themselves, they count the machine's cores, whatever `taskset` allows.
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    cores = machine.cores()
     return {
         "num_threads": min(count, cores),
         "img_height": game.size,
