@@ -27,6 +27,8 @@ from jaxrl_envs.settings import Settings, setting
 _PRESETS = Path(__file__).parent.parent / "presets"
 _MAX_STEPS = 10**18
 
+SIZES = ("default", "large")
+
 
 class _Algorithm(NamedTuple):
     factory: Callable[..., Agent]
@@ -97,6 +99,15 @@ def preset_names() -> list[str]:
 
 def preset_path(name: str) -> Path:
     return _PRESETS / f"{choose(name, preset_names(), 'preset')}.yaml"
+
+
+def preset_settings(name: str, size: str = "default") -> dict[str, Any]:
+    """A preset's settings. Its file in `large` holds those that differ on one accelerator."""
+    path = preset_path(name)
+    settings = yaml_io.read_mapping(path)
+    if choose(size, SIZES, "size") == "large":
+        settings |= yaml_io.read_mapping(_PRESETS / "large" / path.name)
+    return settings
 
 
 def merge(base: dict[Any, Any], *overrides: dict[Any, Any]) -> RunConfig:

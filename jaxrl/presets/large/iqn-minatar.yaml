@@ -1,0 +1,11 @@
+total_steps: 1e7
+eval_episodes: 128
+compute_dtype: bfloat16
+num_envs: 1024
+num_steps: 8
+num_updates: 32
+batch_size: 512
+replay_size: 1e6
+warmup_steps: 50_000
+epsilon_steps: 1e6
+learning_rate: 1e-3
