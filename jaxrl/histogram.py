@@ -31,7 +31,8 @@ class Histogram:
         return jnp.diff(below).clip(0) / (below[..., -1:] - below[..., :1])
 
     def decode(self, logits: Float[Array, "... bins"]) -> Float[Array, "..."]:
-        return jax.nn.softmax(logits) @ ((self.edges[1:] + self.edges[:-1]) / 2)
+        centres = (self.edges[1:] + self.edges[:-1]) / 2
+        return jnp.matmul(jax.nn.softmax(logits), centres, precision="highest")
 
     def clipped_loss(
         self, logits: Float[Array, "... bins"], target: Array, old: Array, clip: ArrayLike

@@ -18,7 +18,7 @@ from jax.typing import ArrayLike
 from jaxtyping import Array, Float, Key, UInt32
 
 from jaxrl import parallel
-from jaxrl_envs.fusion import materialize
+from jaxrl_envs.backend import materialize
 
 MAX_KEYS = 2**28
 """The most keys that one use can have in one iteration."""

@@ -4,6 +4,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Int, Key, UInt32
 
+from jaxrl_envs import backend
+
 
 def permutations(key: Key[Array, ""], count: int, size: int) -> Int[Array, "count size"]:
     """`count` independent pseudo-random orders of `range(size)`.
@@ -24,7 +26,7 @@ def permutations(key: Key[Array, ""], count: int, size: int) -> Int[Array, "coun
         return (jnp.where(swap, partner, x), _mix(salt + 1)), None
 
     identity = jnp.broadcast_to(jnp.arange(size, dtype=jnp.uint32), (count, size))
-    (orders, _), _ = jax.lax.scan(swap_or_not, (identity, rows), length=rounds)
+    (orders, _), _ = backend.scan(swap_or_not, (identity, rows), length=rounds)
     return orders.astype(jnp.int32)
 
 

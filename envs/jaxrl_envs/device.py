@@ -10,15 +10,16 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float, Key, PyTree
 
-from jaxrl_envs import episodes, spaces
+from jaxrl_envs import backend, episodes, spaces
 from jaxrl_envs.errors import UsageError, positive_integer
 from jaxrl_envs.protocol import Env, TimeStep, VectorEnv
 
 Step = tuple[PyTree, PyTree, ArrayLike, ArrayLike, ArrayLike]
 """`(state, observation, reward, terminated, truncated)`."""
 
-_PREDRAW_BYTES = 256
-"""Starts up to this size are drawn for every step of a rollout at once, used or not."""
+_SMALL_START, _ALL_STARTS = 256, 2**30
+"""Starts are drawn for every step of a rollout at once, used or not, if each takes up to the first
+many bytes, or on an accelerator if all of them take up to the second."""
 
 
 class JaxEnv(Env):
@@ -95,9 +96,10 @@ class _Luck(NamedTuple):
     step_key: Array
     reset_key: Array
     start: PyTree
-    """The `(state, observation)` that `reset_key` gives, or None if it is too large to keep."""
+    """The `(state, observation)` that `reset_key` gives, if they are drawn before the step."""
 
 
+@backend.full_precision
 def reset_one(env: JaxEnv, key: Array, data: PyTree) -> tuple[PyTree, PyTree]:
     """`env.reset`, checked and in fixed dtypes."""
     world, observation = env.reset(key, data)
@@ -106,6 +108,7 @@ def reset_one(env: JaxEnv, key: Array, data: PyTree) -> tuple[PyTree, PyTree]:
     return world, spaces.conform(env.observation_space, observation)
 
 
+@backend.full_precision
 def step_one(
     env: JaxEnv, key: Array, world: PyTree, action: Array, data: PyTree
 ) -> tuple[Any, ...]:
@@ -169,11 +172,31 @@ def _vectorize(env: JaxEnv, repeat: int) -> VectorEnv:
         return _State(world, episodes.Score.start(observation)), episodes.scrub(observation)
 
     def draw(step_keys: Array, reset_keys: Array, data: PyTree) -> _Luck:
-        start = jax.tree.leaves(jax.eval_shape(begin, reset_keys[0, 0], data))
-        small = sum(x.size * x.dtype.itemsize for x in start) <= _PREDRAW_BYTES
-        start = reset_all(reset_keys.ravel(), data) if small else None
+        keys, one = reset_keys.ravel(), jax.eval_shape(begin, reset_keys[0, 0], data)
+
+        def unread(*_: Any) -> PyTree:
+            return jax.tree.map(lambda x: jnp.zeros_like(x, shape=(len(keys), *x.shape)), one)
+
+        start = None
+        if _bytes(one) <= _SMALL_START:
+            start = reset_all(keys, data)
+        elif len(keys) * _bytes(one) <= _ALL_STARTS:
+            start = backend.by_platform(keys, data, cpu=unread, default=reset_all)
         start = jax.tree.map(lambda x: x.reshape(reset_keys.shape + x.shape[1:]), start)
         return _Luck(step_keys, reset_keys, start)
+
+    def restart(done: Array, luck: _Luck, data: PyTree, now: PyTree) -> PyTree:
+        """The `(state, observation)` of `now`, or of a new episode where one is `done`."""
+
+        def of_all(now: PyTree) -> PyTree:
+            return episodes.select(done, luck.start or reset_all(luck.reset_key, data), now)
+
+        def of_the_done(now: PyTree) -> PyTree:
+            return episodes.redo(done, lambda keys: reset_all(keys, data), luck.reset_key, now)
+
+        if _bytes(now) <= _SMALL_START * len(done):
+            return of_all(now)
+        return backend.by_platform(now, cpu=of_the_done, default=of_all)
 
     def step(state: _State, action: Array, luck: _Luck, data: PyTree) -> tuple[_State, TimeStep]:
         world, final, reward, terminated, truncated, steps = step_all(
@@ -182,12 +205,7 @@ def _vectorize(env: JaxEnv, repeat: int) -> VectorEnv:
         measures = jax.vmap(partial(_measure_one, env), axis_size=len(reward))(world)
         diverged = episodes.blown_up(final, reward) | jnp.isnan(state.score.total)
         done = terminated | truncated | diverged
-        if luck.start is not None:
-            world, observation = episodes.select(done, luck.start, (world, final))
-        else:
-            world, observation = episodes.redo(
-                done, lambda keys: reset_all(keys, data), luck.reset_key, (world, final)
-            )
+        world, observation = restart(done, luck, data, (world, final))
         flags = terminated, truncated, diverged
         score, timestep = episodes.record(
             state.score, observation, final, reward, *flags, steps, measures
@@ -195,6 +213,10 @@ def _vectorize(env: JaxEnv, repeat: int) -> VectorEnv:
         return _State(world, score), timestep
 
     return VectorEnv(reset, draw, step, close=lambda state: None)
+
+
+def _bytes(tree: PyTree) -> int:
+    return sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(tree))
 
 
 def _like(before: PyTree, after: PyTree) -> PyTree:

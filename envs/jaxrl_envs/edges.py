@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, UInt8, UInt32
 
-from jaxrl_envs.fusion import by_platform, materialize
+from jaxrl_envs.backend import by_platform, materialize
 
 _TAN_22, _TAN_67, _ONE = 13573, 79109, 2**15
 """The slopes between flat, diagonal and upright gradients, in fixed point."""
@@ -17,7 +17,10 @@ _PASSES = 8
 
 
 def canny(images: UInt8[Array, "N H W"], low: int, high: int) -> Bool[Array, "N H W"]:
-    """Peaks of the gradient above `high`, and those above `low` that a chain joins to them."""
+    """Peaks of the gradient above `high`, and those above `low` that a chain joins to them.
+
+    An accelerator follows a chain for H + W pixels, and a CPU to its end.
+    """
     _, height, width = images.shape
 
     def around(padded: Array) -> list[list[Array]]:
@@ -38,7 +41,8 @@ def canny(images: UInt8[Array, "N H W"], low: int, high: int) -> Bool[Array, "N 
         rival = jnp.where(direction == i, jnp.maximum(*pair), rival)
     rank = jnp.where(size > rival, (size > low) + 2 * (size > high), 0).astype(jnp.uint8)
     rank = _paste(rank, 0, (height // _WORD + 1) * _WORD, width + 1)
-    return _unpack(_spread(_pack(rank >> 1), _pack(rank & 1)))[:, :height, :width]
+    edges = _spread(_pack(rank >> 1), _pack(rank & 1), reach=height + width)
+    return _unpack(edges)[:, :height, :width]
 
 
 def pad(images: Array, inset: int) -> Array:
@@ -72,10 +76,13 @@ def _paste(images: Array, corner: int, height: int, width: int) -> Array:
     return by_platform(images, cpu=in_place, default=padded)
 
 
-def _spread(edges: UInt32[Array, "N h W"], weak: UInt32[Array, "N h W"]) -> UInt32[Array, "N h W"]:
+def _spread(
+    edges: UInt32[Array, "N h W"], weak: UInt32[Array, "N h W"], reach: int
+) -> UInt32[Array, "N h W"]:
     """Grows `edges` through touching `weak` pixels, until they stop. A word is 32 rows.
 
-    Each image's last row and column are blank, so the whole batch can be one flat array.
+    An accelerator cannot ask whether they have, so it grows them by `reach` pixels. Each image's
+    last row and column are blank, so the whole batch can be one flat array.
     """
     width, allowed = edges.shape[2], weak.ravel()
 
@@ -96,8 +103,14 @@ def _spread(edges: UInt32[Array, "N h W"], weak: UInt32[Array, "N h W"]) -> UInt
         after = grow(before)
         return after, (after != before).any()
 
-    start = edges.ravel(), jnp.bool(True)
-    return jax.lax.while_loop(lambda loop: loop[1], some_passes, start)[0].reshape(edges.shape)
+    def to_the_end(edges: Array) -> Array:
+        return jax.lax.while_loop(lambda loop: loop[1], some_passes, (edges, jnp.bool(True)))[0]
+
+    def to_reach(edges: Array) -> Array:
+        return jax.lax.fori_loop(0, reach, lambda _, x: grow(x), edges, unroll=_PASSES)
+
+    grown = by_platform(edges.ravel(), cpu=to_the_end, portable=to_the_end, default=to_reach)
+    return grown.reshape(edges.shape)
 
 
 def _pack(bits: UInt8[Array, "N 32*h W"]) -> UInt32[Array, "N h W"]:

@@ -59,7 +59,10 @@ def select(mask: Bool[Array, " N"], if_true: PyTree, if_false: PyTree) -> PyTree
 def redo(
     wanted: Bool[Array, " N"], compute: Callable[[PyTree], PyTree], inputs: PyTree, results: PyTree
 ) -> PyTree:
-    """`select(wanted, compute(inputs), results)`, for a costly `compute` that few items want."""
+    """`select(wanted, compute(inputs), results)`, for a costly `compute` that few items want.
+
+    It loops until none is left, which suits only a CPU.
+    """
     size = len(wanted)
 
     def take_some(loop: tuple[Array, PyTree]) -> tuple[Array, PyTree]:

@@ -7,12 +7,13 @@ the same filter on the raw observations that it is given.
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeGuard
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from gymnasium.spaces import Box, Space
 from jaxtyping import Array, Bool, PyTree
 
-from jaxrl_envs import episodes, spaces
+from jaxrl_envs import backend, episodes, spaces
 from jaxrl_envs.errors import UsageError
 from jaxrl_envs.protocol import TimeStep, VectorEnv
 
@@ -24,7 +25,7 @@ class Filter(NamedTuple):
     apply: Callable[[PyTree, PyTree, Bool[Array, " N"]], tuple[PyTree, PyTree]]
     """`(memory, observation, start) -> (memory, result)`. `start` marks new episodes."""
     costly: bool = False
-    """Whether it pays to filter a second observation only where an episode has ended."""
+    """Whether it pays a CPU to filter a second observation only where an episode has ended."""
 
     @classmethod
     def stateless(
@@ -57,13 +58,22 @@ class Filter(NamedTuple):
         def step(state: PyTree, *arguments: Any) -> tuple[PyTree, TimeStep]:
             state, memory = state
             state, t = envs.step(state, *arguments)
-            onward, final = self.apply(memory, t.final_observation, jnp.zeros_like(t.done))
-            inputs = memory, t.observation, t.done
+            ending = memory, t.final_observation, jnp.zeros_like(t.done)
+            going_on = memory, t.observation, t.done
             if self.costly:
-                memory, x = episodes.redo(t.done, lambda x: self.apply(*x), inputs, (onward, final))
+                results = backend.by_platform(ending, going_on, cpu=if_ended, default=together)
             else:
-                memory, x = self.apply(*inputs)
+                results = self.apply(*ending), self.apply(*going_on)
+            (_, final), (memory, x) = results
             return (state, memory), t._replace(observation=x, final_observation=final)
+
+        def if_ended(ending: PyTree, going_on: PyTree) -> PyTree:
+            ended = self.apply(*ending)
+            return ended, episodes.redo(going_on[2], lambda x: self.apply(*x), going_on, ended)
+
+        def together(ending: PyTree, going_on: PyTree) -> PyTree:
+            both = self.apply(*jax.tree.map(lambda *x: jnp.concatenate(x), ending, going_on))
+            return tuple(jax.tree.map(lambda x, i=i: jnp.split(x, 2)[i], both) for i in range(2))
 
         return VectorEnv(reset, envs.draw, step, lambda state: envs.close(state[0]))
 

@@ -18,6 +18,7 @@ from jaxrl.metrics import Metrics
 from jaxrl.optimizer import clipped_adam
 from jaxrl.randomness import Keys, Use
 from jaxrl.replay import Replay, Ring, Transitions
+from jaxrl_envs import backend
 
 _LOSS_KEYS = 4
 """One for each pass of a network, and one for the quantile levels."""
@@ -97,11 +98,11 @@ class QTrainer:
             return self._descend(learner, grads, rate), priorities, optax.tree.add(sums, terms)
 
         warmup = max(-(-config.warmup_steps // config.num_envs), config.n_step)
-        # A loop of no turns, unlike a `cond`, lets the priorities be updated in place.
-        turns = jnp.where(replay.steps[0] >= warmup, config.num_updates, 0)
+        # A loop of no passes, unlike a `cond`, lets the priorities be updated in place.
+        updates = jnp.where(replay.steps[0] >= warmup, config.num_updates, 0)
         sums = Fit(*jnp.zeros((3, count))), jnp.zeros(count), jnp.zeros(())
-        learner, priorities, (fit, real, grad_norm) = jax.lax.fori_loop(
-            0, turns, update, (learner, replay.priorities, sums)
+        learner, priorities, (fit, real, grad_norm) = backend.fori_loop(
+            updates, update, (learner, replay.priorities, sums), most=config.num_updates
         )
         fit, real = parallel.total(jax.tree.map(jnp.sum, (fit, real)), axis_name)
         metrics = {name: x / jnp.maximum(real, 1) for name, x in fit._asdict().items()}

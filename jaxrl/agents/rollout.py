@@ -12,10 +12,12 @@ from jaxrl.actors import Actors, draw_luck, numbers
 from jaxrl.distributions import ActionModel, Distribution
 from jaxrl.networks.cores import Memory
 from jaxrl.randomness import Keys, Use
+from jaxrl_envs import backend
 from jaxrl_envs.protocol import TimeStep, VectorEnv
 
-_VALUE_BATCH = 4096
-"""The most observations that the critic sees at once, which bounds its memory."""
+_VALUE_BATCH, _VALUE_INPUTS = 4096, 2**20
+"""The most observations that the critic sees at once, which bounds its memory. On an accelerator
+it sees more, while they hold no more than the second many numbers."""
 
 
 class Player(Protocol):
@@ -83,12 +85,11 @@ def collect(
         actors, timestep = actors.step(envs, action, memory, luck, data)
         values = None
         if recurrent:  # The critic needs this step's memory, which is not kept.
-            final_value = jax.lax.cond(
-                is_last | timestep.truncated.any(),
-                lambda: value_of(timestep.final_observation, memory),
-                lambda: jnp.zeros_like(value),
+            wanted, final = is_last | timestep.truncated.any(), timestep.final_observation
+            values = (
+                value,
+                backend.skip_unless(wanted, value_of, final, memory),
             )
-            values = value, final_value
         return actors, (observation, start, distribution, sample, timestep, values)
 
     def play_window(actors: Actors, inputs: PyTree) -> tuple[Actors, Any]:
@@ -108,8 +109,15 @@ def collect(
     if recurrent:
         value, final_value = values
     else:
-        value = _everywhere(lambda x: value_of(x, memory), observation)
-        final_value = _only_where(cut, lambda x: value_of(x, memory), timestep.final_observation)
+        critic, final = lambda x: value_of(x, memory), timestep.final_observation
+        most = max(_VALUE_INPUTS // sum(x[0, 0].size for x in jax.tree.leaves(final)), _VALUE_BATCH)
+        value, final_value = backend.by_platform(
+            cpu=lambda: (
+                _everywhere(critic, observation, _VALUE_BATCH),
+                _only_where(cut, critic, final),
+            ),
+            default=lambda: tuple(_everywhere(critic, x, most) for x in (observation, final)),
+        )
     next_value = jnp.where(cut, final_value, jnp.roll(value, -1, axis=0))
     log_prob = distribution.log_prob(sample)
     return actors, Rollout(
@@ -118,11 +126,11 @@ def collect(
 
 
 def _everywhere(
-    value_of: Callable[[PyTree], Array], observations: PyTree[Array]
+    value_of: Callable[[PyTree], Array], observations: PyTree[Array], most: int
 ) -> Float[Array, "T N"]:
-    """The values of all `observations`, several time steps at once."""
+    """The values of all `observations`, as many time steps at once as hold `most` of them."""
     steps, envs = jax.tree.leaves(observations)[0].shape[:2]
-    together = max(k for k in range(1, max(_VALUE_BATCH // envs, 1) + 1) if steps % k == 0)
+    together = max(k for k in range(1, max(most // envs, 1) + 1) if steps % k == 0)
     batches = jax.tree.map(lambda x: x.reshape(-1, together * envs, *x.shape[2:]), observations)
     return jax.lax.map(value_of, batches).reshape(steps, envs)
 

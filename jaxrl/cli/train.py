@@ -8,7 +8,10 @@ from jaxrl.cli.flags import Grid, Parser
 from jaxrl.runs import config as configs
 from jaxrl.runs import lifecycle, sweeps, yaml_io
 from jaxrl.runs.folder import RunFolder, dated
-from jaxrl_envs import UsageError
+from jaxrl.runs.progress import say
+from jaxrl_envs import UsageError, backend
+
+_USAGE = "[--size large] [--config FILE] [--out DIR] [--resume] [--SETTING X ...]"
 
 
 class _Request(NamedTuple):
@@ -56,8 +59,9 @@ def resume(arguments: list[str]) -> None:
 
 def _read(parser: Parser, arguments: list[str], more: str = "") -> _Request:
     names = configs.preset_names()
-    parser.usage = f"%(prog)s PRESET {more}[--config FILE] [--out DIR] [--resume] [--SETTING X ...]"
+    parser.usage = f"%(prog)s PRESET {more}{_USAGE}"
     parser.add_argument("preset", help=f"one of {', '.join(names)}")
+    _add_size(parser)
     parser.add_argument("--config", type=Path, metavar="FILE", help="a YAML file of settings")
     parser.add_argument("--out", metavar="DIR", help="the folder (a new one under runs/)")
     parser.add_argument("--resume", action="store_true", help="continue what is in --out, if any")
@@ -69,14 +73,34 @@ def _read(parser: Parser, arguments: list[str], more: str = "") -> _Request:
         raise UsageError(f"name a preset first: {parser.prog} {'|'.join(names)} ...")
 
     # The preset names the agent, whose settings are the remaining flags.
-    path = configs.preset_path(arguments[0])
-    preset = yaml_io.read_mapping(path)
+    name = configs.preset_path(arguments[0]).stem
+    size = _size_in(arguments, parser.prog)
+    preset = configs.preset_settings(name, size)
     defaults = configs.merge(preset)
     parser.add_settings(type(defaults), {k: v for k, v in vars(defaults).items() if k != "agent"})
     flags = parser.parse(arguments)
-    _, file, out, resume = (flags.pop(name) for name in ("preset", "config", "out", "resume"))
+    del flags["preset"], flags["size"]
+    file, out, resume = (flags.pop(flag) for flag in ("config", "out", "resume"))
     if resume and out is None:
         raise UsageError("--resume needs --out, to know which run it is")
     layers = [preset, yaml_io.read_mapping(file) if file else {}, flags]
     cluster.join(flags)
-    return _Request(path.stem, layers, out, resume)
+    if size == "default" and backend.on_accelerator():
+        say(f"{name} is sized for a CPU; --size large has its settings for one accelerator")
+    return _Request(name, layers, out, resume)
+
+
+def _add_size(parser: Parser) -> None:
+    parser.add_argument(
+        "--size",
+        type=str.lower,
+        choices=configs.SIZES,
+        default="default",
+        help="of the preset: default suits a CPU, and large one accelerator",
+    )
+
+
+def _size_in(arguments: list[str], command: str) -> str:
+    """It is read ahead of the other flags, whose defaults depend on it."""
+    _add_size(parser := Parser(command.removeprefix("jaxrl "), None))
+    return parser.parse_known_args([x for x in arguments if x not in ("-h", "--help")])[0].size

@@ -13,7 +13,7 @@ from flax import traverse_util
 from jax.custom_batching import sequential_vmap
 from jaxtyping import Array, Float, PyTree
 
-from jaxrl_envs import UsageError
+from jaxrl_envs import UsageError, backend
 
 _GAINS = "gains"
 
@@ -43,9 +43,27 @@ def initialize(network: nn.Module, key: Array, *inputs: Any) -> dict[str, PyTree
 
 
 def _orthogonalize(noise: Array, shape: tuple[int, int], gain: float) -> Float[Array, "I O"]:
-    """Fixing the signs of R's diagonal makes Q uniform over the orthogonal matrices."""
+    """The Q of a QR whose R has a positive diagonal is uniform over the orthogonal matrices."""
+    tall = noise.reshape(max(shape), min(shape))
+    q = gain * backend.by_platform(tall, cpu=_householder, default=_gram_schmidt)
+    return q if q.shape == shape else q.T
+
+
+def _householder(x: Float[Array, "M N"]) -> Float[Array, "M N"]:
     # One matrix at a time under vmap: batched QRs each block a CPU worker while they wait for
     # others, and deadlock when there are as many of them as cores.
-    q, r = sequential_vmap(lambda x: jnp.linalg.qr(x))(noise.reshape(max(shape), min(shape)))
-    q = q * jnp.where(r.ravel()[:: len(r) + 1] < 0, -gain, gain)
-    return q if q.shape == shape else q.T
+    q, r = sequential_vmap(lambda x: jnp.linalg.qr(x))(x)
+    return q * jnp.where(r.ravel()[:: len(r) + 1] < 0, -1, 1)
+
+
+@jax.jit
+def _gram_schmidt(x: Float[Array, "M N"]) -> Float[Array, "M N"]:
+    """The same Q with no solver library, in kernels that thousands of seeds can share."""
+
+    def add_column(i: Array, q: Array) -> Array:
+        column = x[:, i]
+        for _ in range(2):  # The second pass removes what rounding left of the earlier columns.
+            column -= (q * (q * column[:, None]).sum(0)).sum(1)
+        return q.at[:, i].set(column / jnp.linalg.norm(column))
+
+    return jax.lax.fori_loop(0, x.shape[1], add_column, jnp.zeros_like(x))

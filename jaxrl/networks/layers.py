@@ -11,6 +11,7 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Float, PyTree
 
 from jaxrl.networks.initialization import orthogonal_param
+from jaxrl_envs.backend import by_platform
 
 _NARROW = 4
 """Up to this many outputs, matrix-vector products train faster than one matrix product."""
@@ -111,4 +112,4 @@ def _transpose(x: Array) -> Array:
     def copied(x: Array) -> Array:
         return jax.lax.optimization_barrier(jax.lax.optimization_barrier(x).T)
 
-    return jax.lax.platform_dependent(x, cpu=copied, default=jnp.transpose)
+    return by_platform(x, cpu=copied, default=jnp.transpose)

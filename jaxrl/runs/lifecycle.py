@@ -23,6 +23,7 @@ from jaxrl.runs.loop import Loop
 from jaxrl.runs.program import Program
 from jaxrl.runs.progress import say
 from jaxrl.runs.signals import StopRequest
+from jaxrl.runs.training_run import TrainingRun
 from jaxrl.runs.warm_start import initial_policy
 from jaxrl_envs import UsageError
 
@@ -56,77 +57,90 @@ def start(
     resume_existing: bool = False,
     parent: Path = Path("runs"),
     prepare: Callable[[RunFolder], None] = lambda folder: None,
-    build: Callable[[RunConfig], Program] = Program,
-    stop: StopRequest | None = None,
 ) -> RunFolder:
     """Trains into `out`, or a new folder in `parent`. Writes nothing unless the config can run.
 
-    A new run's folder is handed to `prepare` first. A signal that comes too late to stop the run
-    is left in `stop`.
+    A new run's folder is handed to `prepare` first.
     """
     config, folder = on_all_hosts(config), None if out is None else RunFolder(out)
     hosts.check_same(vars(config) | {"--out": out, "--resume": resume_existing})
     if folder is not None and resume_existing and hosts.lead(folder.holds_run):
-        resume(folder, changes_for(folder, config), build, stop)
+        resume(folder, changes_for(folder, config))
         return folder
-    with stop or StopRequest() as stop:
+    with StopRequest() as stop:
         if folder is not None:
             hosts.lead(folder.check_is_free)
-        program = build(config)
+        program = Program(config)
         policy = initial_policy(program)
-        run = folder or RunFolder(hosts.lead(lambda: str(RunFolder.new(label, parent).path)))
-        with _writing(run):
-            hosts.lead(lambda: prepare(run))
-            hosts.lead(lambda: run.create(config, program.env))
-            hosts.check_same({f"whether {run.path} exists": run.holds_run()})
-            stop.advice = _how_to_resume(run)
-            _train(run, program, stop, _new_state(program, policy), None)
-    return run
+        folder = folder or RunFolder(hosts.lead(lambda: str(RunFolder.new(label, parent).path)))
+        with creating(folder, program, policy, stop, prepare) as run:
+            _train_alone(run, stop)
+    return folder
 
 
-def resume(
-    folder: RunFolder,
-    changes: dict[str, Any],
-    build: Callable[[RunConfig], Program] = Program,
-    stop: StopRequest | None = None,
-) -> None:
+def resume(folder: RunFolder, changes: dict[str, Any]) -> None:
     """Continues a run to its end, with `changes` to its config."""
     if pretrained.is_shipped(pretrained.find(folder.path) or folder):
         name = f"pretrained/{folder.path.name}"
         raise UsageError(f"{name} has no training state; start from it with --init-from")
+    with StopRequest() as stop, reopening(folder, changes, stop) as run:
+        if run is not None:
+            _train_alone(run, stop)
+
+
+@contextlib.contextmanager
+def creating(
+    folder: RunFolder,
+    program: Program,
+    policy: Policy | None,
+    stop: StopRequest,
+    prepare: Callable[[RunFolder], None] = lambda folder: None,
+) -> Iterator[TrainingRun]:
+    """A new run in `folder`, which stays locked. It starts from `policy`, if there is one."""
+    with _writing(folder):
+        hosts.lead(lambda: prepare(folder))
+        hosts.lead(lambda: folder.create(program.config, program.env))
+        hosts.check_same({f"whether {folder.path} exists": folder.holds_run()})
+        stop.advice = _how_to_resume(folder)
+        run = TrainingRun(folder, program, _new_state(program, policy), None)
+        with contextlib.closing(run):
+            yield run
+
+
+@contextlib.contextmanager
+def reopening(
+    folder: RunFolder,
+    changes: dict[str, Any],
+    stop: StopRequest,
+    build: Callable[[RunConfig], Program] = Program,
+) -> Iterator[TrainingRun | None]:
+    """The run in `folder`, which stays locked, with `changes`; or None, if it is finished."""
     folder.check_is_run()
-    with stop or StopRequest() as stop, _writing(folder):
+    with _writing(folder):
         stop.advice = _how_to_resume(folder)
         old = folder.read_config()
-        config = on_all_hosts(dataclasses.replace(old, **changes))
-        program = build(config)
-        folder.check_spaces(program.env)
-        checkpoint = Checkpoints(folder.checkpoints).newest("state")
-        step, end = checkpoint.step if checkpoint else 0, program.last_step
-        if checkpoint is None and read_rows(folder.metrics):
-            raise UsageError(f"{folder.path} has metrics but its checkpoints are gone")
-        hosts.check_same(vars(config) | {"the last checkpoint": step})
-        state = checkpoint and _saved_state(folder, program, checkpoint)
-        if step > end:
-            raise UsageError(
-                f"{folder.path} has trained {step} steps, "
-                f"more than a total_steps of {config.total_steps}"
-            )
-        if state is None:
-            state = _new_state(program, initial_policy(program))
-        elif step < end:
-            state = _resumed(program, state)
-            if config.total_steps != old.total_steps:
-                say(_new_schedule(old.total_steps, config.total_steps, step))
-        if config != old:
-            hosts.lead(lambda: folder.write_config(config))
-        if step < end:
-            # The checkpoint's arrays may be most of the machine's memory.
-            checkpoint = checkpoint and checkpoint._replace(parts={})
-            return _train(folder, program, stop, state, checkpoint)
-        hosts.lead(lambda: Journal(folder, program, step).close())
-        _draw_curves(folder)
-        say(f"{folder.path} is finished at {end:,} steps; a larger --total-steps extends it")
+        program = build(on_all_hosts(dataclasses.replace(old, **changes)))
+        run = _reopen(folder, program, old)
+        with contextlib.closing(run) if run else contextlib.nullcontext():
+            yield run
+
+
+def train(runs: list[TrainingRun], stop: StopRequest) -> int | None:
+    """Trains `runs` in step, until they finish, diverge or are stopped. Returns any signal."""
+    for run in runs:
+        _announce(run)
+    try:
+        signal = Loop(runs).run(stop)
+    except UsageError:
+        for run in runs:
+            _draw_curves(run.folder)
+        raise
+    for run in runs:
+        _draw_curves(run.folder)
+        if run.failure is None and not run.goes_on:
+            path = shlex.quote(str(run.folder.path))
+            say(f"finished {run.step:,} steps; to score it: jaxrl eval {path}")
+    return signal
 
 
 def on_all_hosts(config: RunConfig) -> RunConfig:
@@ -144,28 +158,51 @@ def _writing(folder: RunFolder) -> Iterator[None]:
         yield
 
 
-def _train(
-    folder: RunFolder,
-    program: Program,
-    stop: StopRequest,
-    state: State,
-    checkpoint: Checkpoint | None,
-) -> None:
-    config, loop = program.config, Loop(folder, program, state, checkpoint)
-    verb = "training" if checkpoint is None else f"resuming from step {loop.step:,}:"
-    seeds = f", {config.seeds} seeds" if config.seeds > 1 else ""
-    say(f"{verb} {config.agent} on {config.env}{seeds} in {folder.path}")
-    if state.replay is not None:
-        _check_warms_up(vars(config), state, program.last_step - loop.step)
-    try:
-        signal = loop.run(stop)
-    except UsageError:
-        _draw_curves(folder)
-        raise
+def _reopen(folder: RunFolder, program: Program, old: RunConfig) -> TrainingRun | None:
+    config, end = program.config, program.last_step
+    folder.check_spaces(program.env)
+    checkpoint = Checkpoints(folder.checkpoints).newest("state")
+    step = checkpoint.step if checkpoint else 0
+    if checkpoint is None and read_rows(folder.metrics):
+        raise UsageError(f"{folder.path} has metrics but its checkpoints are gone")
+    hosts.check_same(vars(config) | {"the last checkpoint": step})
+    state = checkpoint and _saved_state(folder, program, checkpoint)
+    if step > end:
+        raise UsageError(
+            f"{folder.path} has trained {step} steps, "
+            f"more than a total_steps of {config.total_steps}"
+        )
+    if state is None:
+        state = _new_state(program, initial_policy(program))
+    elif step < end:
+        state = _resumed(program, state)
+        if config.total_steps != old.total_steps:
+            say(_new_schedule(old.total_steps, config.total_steps, step))
+    if config != old:
+        hosts.lead(lambda: folder.write_config(config))
+    if step < end:
+        return TrainingRun(folder, program, state, checkpoint)
+    hosts.lead(lambda: Journal(folder, program, step).close())
     _draw_curves(folder)
-    if signal is not None and loop.iteration < program.horizon:
-        raise Stopped(f"stopped and saved at step {loop.step}; {stop.advice}", signal)
-    say(f"finished {loop.step:,} steps; to score it: jaxrl eval {shlex.quote(str(folder.path))}")
+    say(f"{folder.path} is finished at {end:,} steps; a larger --total-steps extends it")
+    return None
+
+
+def _train_alone(run: TrainingRun, stop: StopRequest) -> None:
+    signal = train([run], stop)
+    if run.failure is not None:
+        raise run.failure
+    if signal is not None and run.goes_on:
+        raise Stopped(f"stopped and saved at step {run.step}; {stop.advice}", signal)
+
+
+def _announce(run: TrainingRun) -> None:
+    config = run.config
+    verb = "training" if run.saved is None else f"resuming from step {run.step:,}:"
+    seeds = f", {config.seeds} seeds" if config.seeds > 1 else ""
+    say(f"{verb} {config.agent} on {config.env}{seeds} in {run.folder.path}")
+    if run.state.replay is not None:
+        _check_warms_up(vars(config), run.state, run.program.last_step - run.step)
 
 
 def _check_warms_up(settings: dict[str, Any], state: State, steps_left: int) -> None:

@@ -13,7 +13,7 @@ from jax.interpreters import partial_eval
 from jaxtyping import Array, Float, PyTree
 
 from jaxrl.policy import Policy
-from jaxrl_envs import UsageError, fusion, spaces
+from jaxrl_envs import UsageError, backend, spaces
 from jaxrl_envs.imports import import_extra
 
 OPSET = 21
@@ -38,7 +38,7 @@ def convert(policy: Policy) -> Any:
         return [action[0], *([memory.pack(after)] if memory.size else [])]
 
     # The converter patches `jax.numpy` and Flax as it traces. Traced first, it sees only `lax`.
-    with fusion.portable():
+    with backend.assume("portable"):
         traced = jax.make_jaxpr(act)(*inputs.values())
     jaxpr, _ = partial_eval.dce_jaxpr(traced.jaxpr, [True] * len(outputs), instantiate=True)
     batched = jax.vmap(lambda *x: eval_jaxpr(jaxpr, traced.consts, *x))

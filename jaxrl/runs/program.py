@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import functools
+import operator
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -20,7 +21,7 @@ from jaxrl.metrics import Tally, per_episode
 from jaxrl.runs import hosts, lanes, sharding
 from jaxrl.runs.config import RunConfig, make_agent
 from jaxrl.runs.loading import open_expert
-from jaxrl_envs import Env, UsageError, make_env
+from jaxrl_envs import Env, UsageError, backend, make_env
 
 MAX_BAD_SPELL = 5
 """A run stops after this many bad iterations in a row. In a bad one, at least 1% of the steps
@@ -29,7 +30,11 @@ blow up, and they outnumber the episodes that end well."""
 _COPIES = 3
 """Of a replay, at most, while Orbax writes it or `lax.map` passes it from seed to seed."""
 
-_DEVICES, _SEEDS = "devices", "seeds"
+_MOST_RUNS, _MOST_SEEDS, _MOST_ENVS = 32, 512, 2048
+"""Of runs that train at once. Each run and seed holds files open, and more environments than these
+keep an accelerator busy by themselves."""
+
+_DEVICES, _SEEDS, _RUNS = "devices", "seeds", "runs"
 
 Shared = tuple[dict[str, Any], Any]
 """The arguments that all seeds and devices share: the traced settings, and one whole number."""
@@ -57,7 +62,7 @@ class Report(NamedTuple):
 
 def side_by_side(env: Env) -> bool:
     """Whether seeds share kernels through `vmap`. On a CPU, turns keep each `cond` a branch."""
-    return not env.on_host and jax.default_backend() != "cpu"
+    return not env.on_host and backend.on_accelerator()
 
 
 def over_seeds(function: Callable[[PyTree], PyTree], seeds: int, env: Env) -> Callable[..., Any]:
@@ -98,10 +103,12 @@ class Program:
         step = self._spread(lambda agent, state, _: agent.step(state)[1], self._layout, whole)
         self.metric_names = sorted(step.eval_shape(self.template, self._shared(0)))
         carry = (self._layout, whole)
-        self._advance = self._spread(self._advance_one, carry, carry, donate=True)
+        self._vmapped = (_SEEDS,) if self._axes and side_by_side(self.env) else ()
+        advance = functools.partial(self._advance_one, axes=self._vmapped)
+        self._advance = self._spread(advance, carry, carry, donate=True)
         self._advance.eval_shape((self.template, self.blank_report().pack(np)), self._shared(0))
         self._evaluate = jax.jit(self._for_all_seeds(self._evaluate_one))
-        self._compiled: dict[str, Any] = {}
+        self._compiled: dict[int | str, Any] = {}
 
     def with_floats_of(self, config: RunConfig) -> "Program":
         """The same compiled functions, for a `config` that differs only in what is traced."""
@@ -119,17 +126,21 @@ class Program:
         actors = jax.jit(lambda *arguments: self._init(*arguments).actors)
         return actors(self.seeds, self._shared(iteration))
 
-    def compile(self, state: State) -> None:
-        """Compiles `advance` and `evaluate` now, so that their first calls take no longer."""
-        if self._compiled:
-            return
-        carry = state, self.blank_report().pack(np)
-        if self._axes and self.config.devices == 1 and jax.default_backend() == "cpu":
-            self._compiled["advance"] = lanes.compile(self._advance, carry, self._shared(0))
-        else:
-            self._compiled["advance"] = self._advance.lower(carry, self._shared(0)).compile()
-        if self.config.eval_episodes and hosts.is_leader():
+    def compile(self, state: State, runs: int = 1) -> None:
+        """Compiles `advance`, for so many runs, and `evaluate`, so that no call takes longer."""
+        if runs not in self._compiled:
+            self._compiled[runs] = self._compile_advance(state, runs)
+        if "evaluate" not in self._compiled and self.config.eval_episodes and hosts.is_leader():
             self._compiled["evaluate"] = self._evaluate.lower(*self._to_evaluate(state)).compile()
+
+    def most_together(self) -> int:
+        """How many runs of this program to train at once. Only an accelerator gains by several."""
+        config = self.config
+        if not side_by_side(self.env) or config.devices > 1:
+            return 1
+        envs = config.seeds * vars(config)["num_envs"]
+        room = memory.on_devices(1) // ((_COPIES + 1) * memory.size_of(self.template))
+        return max(1, min(_MOST_RUNS, _MOST_ENVS // envs, _MOST_SEEDS // config.seeds, room))
 
     def place(self, state: State) -> State:
         """Puts a state on the devices, with this run's horizon."""
@@ -143,14 +154,36 @@ class Program:
 
     def advance(self, state: State, report: Report, iterations: int) -> tuple[State, Report]:
         """Runs `iterations`, or fewer if the report shows a failure. Consumes `state`."""
-        state, packed = self._compiled["advance"](
-            (state, report.pack(np)), self._shared(iterations)
-        )
+        state, packed = self._compiled[1]((state, report.pack(np)), self._shared(iterations))
         return state, report.unpack(np.array(packed))  # pyright: ignore[reportArgumentType]
+
+    def advance_all(
+        self, runs: list[tuple["Program", State, Report]], iterations: int, width: int
+    ) -> list[tuple[State, Report]]:
+        """`advance` for up to `width` runs at one iteration, with programs from `with_floats_of`.
+
+        A failure in one stops them all. Copies of the first fill any places that are left.
+        """
+        if width == 1:
+            return [program.advance(*rest, iterations) for program, *rest in runs]
+        padded = runs + runs[:1] * (width - len(runs))
+        carries = [(state, report.pack(np)) for _, state, report in padded]
+        floats = [program._floats for program, *_ in padded]
+        results = self._compiled[width](carries, floats, np.int32(iterations))[: len(runs)]
+        return [(state, self.blank_report().unpack(np.array(x))) for state, x in results]  # pyright: ignore[reportArgumentType]
 
     def evaluate(self, state: State) -> Episodes:
         """Fresh episodes for each seed, drawn from its number and the iteration alone."""
         return jax.device_get(self._compiled["evaluate"](*self._to_evaluate(state)))
+
+    def _compile_advance(self, state: State, runs: int) -> Callable[..., Any]:
+        carry, (floats, count) = (state, self.blank_report().pack(np)), self._shared(0)
+        if runs > 1:
+            together = jax.jit(self._advance_together)
+            return together.lower([carry] * runs, [floats] * runs, count).compile()
+        if self._axes and self.config.devices == 1 and not backend.on_accelerator():
+            return lanes.compile(self._advance, carry, (floats, count))
+        return self._advance.lower(carry, (floats, count)).compile()
 
     def _to_evaluate(self, state: State) -> tuple[PyTree, Shared]:
         """The first device evaluates alone, with its own copy of the learner."""
@@ -161,13 +194,16 @@ class Program:
     def _shared(self, number: int) -> Shared:
         return self._floats, np.int32(number)
 
+    def _agent_with(self, floats: dict[str, Any]) -> Agent:
+        return (
+            self._make_agent(dataclasses.replace(self.config, **floats)) if floats else self.agent
+        )
+
     def _for_all_seeds(self, function: Any) -> Callable[[PyTree, Shared], PyTree]:
         """From `function(agent, x, number)` for one seed, to one of `x` for all and `Shared`."""
 
         def mapped(x: PyTree, shared: Shared) -> PyTree:
-            (floats, number), agent = shared, self.agent
-            if floats:
-                agent = self._make_agent(dataclasses.replace(self.config, **floats))
+            agent, number = self._agent_with(shared[0]), shared[1]
             return over_seeds(lambda x: function(agent, x, number), self.config.seeds, self.env)(x)
 
         return mapped
@@ -186,11 +222,11 @@ class Program:
         return agent.init(key, self.config.total_steps)
 
     def _advance_one(
-        self, agent: Agent, carry: tuple[State, Array], count: Array
+        self, agent: Agent, carry: tuple[State, Array], count: Array, axes: tuple[str, ...]
     ) -> tuple[State, Array]:
         def common(x: PyTree) -> PyTree:
-            """Under `vmap`, one value for all seeds, so that loops and conds on it stay such."""
-            return jax.lax.pmax(x, _SEEDS) if self._axes and side_by_side(self.env) else x
+            """One value along the `axes` of `vmap`, so that loops and conds on it stay such."""
+            return functools.reduce(jax.lax.pmax, axes, x)
 
         state, report = carry[0], self.blank_report().unpack(carry[1])
         state = state._replace(clock=common(state.clock))
@@ -214,6 +250,20 @@ class Program:
 
         state, report = jax.lax.while_loop(goes_on, iterate, (state, report))
         return state, report.pack(jnp)
+
+    def _advance_together(
+        self, carries: list[tuple[State, Array]], floats: list[dict[str, Any]], count: Array
+    ) -> list[tuple[State, Array]]:
+        """The carries of runs with their own `floats`, advanced under one `vmap`."""
+
+        def advance(carry: tuple[State, Array], floats: dict[str, Any]) -> tuple[State, Array]:
+            agent, axes = self._agent_with(floats), (_RUNS, *self._vmapped)
+            one = functools.partial(self._advance_one, agent, count=count, axes=axes)
+            return over_seeds(one, self.config.seeds, self.env)(carry)
+
+        stacked = (jax.tree.map(lambda *x: jnp.stack(x), *trees) for trees in (carries, floats))
+        results = jax.vmap(advance, axis_name=_RUNS)(*stacked)
+        return [jax.tree.map(operator.itemgetter(i), results) for i in range(len(carries))]
 
     def _evaluate_one(self, agent: Agent, x: tuple[PyTree, Array], iteration: Array) -> Episodes:
         (learner, seed), config = x, self.config

@@ -25,7 +25,6 @@ class Progress:
     def __init__(self, step: int, total: int) -> None:
         self.first, self.total = step, total
         self.began, self.printed = time.monotonic(), -math.inf
-        self.returns: dict[str, float] = {}
         self.bar = tqdm(
             total=total,
             initial=step,
@@ -36,15 +35,16 @@ class Progress:
             bar_format="{percentage:3.0f}%|{bar}| {desc}",
         )
 
-    def update(self, step: int) -> None:
+    def update(self, step: int, returns: dict[str, float]) -> None:
         now = time.monotonic()
-        if self.bar.disable and now - self.printed < _LINE_SECONDS and step < self.total:
+        quiet = self.bar.disable and now - self.printed < _LINE_SECONDS and step < self.total
+        if quiet or step == self.first:
             return
         rate = (step - self.first) / (now - self.began)
         parts = [
             f"{tqdm.format_sizeof(step)}/{tqdm.format_sizeof(self.total)}",
             f"{rate:,.0f} steps/s",
-            *(f"{name} {value:.4g}" for name, value in sorted(self.returns.items(), reverse=True)),
+            *(f"{name} {value:.4g}" for name, value in sorted(returns.items(), reverse=True)),
             f"{tqdm.format_interval((self.total - step) / rate)} left",
         ]
         if self.bar.disable:

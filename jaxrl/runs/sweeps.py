@@ -5,6 +5,7 @@ import csv
 import functools
 import io
 import logging
+import math
 import os
 import re
 import shlex
@@ -18,10 +19,11 @@ from jaxrl.runs.files import write_atomically
 from jaxrl.runs.folder import RunFolder
 from jaxrl.runs.grid import Point
 from jaxrl.runs.logs import read_rows
-from jaxrl.runs.loop import Diverged
 from jaxrl.runs.program import Program
 from jaxrl.runs.progress import say
 from jaxrl.runs.signals import StopRequest
+from jaxrl.runs.training_run import TrainingRun
+from jaxrl.runs.warm_start import initial_policy
 from jaxrl_envs import UsageError, make_env
 from jaxrl_envs.files import accessing
 
@@ -77,32 +79,47 @@ def sweep(
     home, failed = RunFolder(name).path, []
     say(f"sweeping {len(points)} points in {home}; programs to compile: {len(groups)}")
     for shape, group in groups.items():
-        for point in group:
-            if not _train(point, home, programs):
-                failed.append(point.name)
+        for batch in _batches(group, programs.known[shape].most_together()):
+            failed += _train(batch, home, programs)
         del programs.known[shape]
     hosts.lead(lambda: _report(home, points, failed))
     if len(failed) == len(points):
         raise UsageError("training failed at every point of the grid")
 
 
-def _train(point: Point, home: Path, programs: _Programs) -> bool:
-    """Starts or continues the run of one point. False if it diverges."""
-    stop, sound = StopRequest(), True
-    out = str(home / point.name)
-    try:
-        lifecycle.start(
-            point.config, out, point.name, resume_existing=True, build=programs, stop=stop
-        )
-    except Diverged as error:
-        sound = False
+def _batches(points: list[Point], most: int) -> list[list[Point]]:
+    """As few as hold `most` each, and as even as can be, since each size is a compilation."""
+    size = math.ceil(len(points) / math.ceil(len(points) / most))
+    return [points[first : first + size] for first in range(0, len(points), size)]
+
+
+def _train(points: list[Point], home: Path, programs: _Programs) -> list[str]:
+    """Starts or continues the runs of `points`, in step. Names those that diverge."""
+    again = f"to continue, repeat the line with --out {shlex.quote(str(home))} --resume"
+    with StopRequest() as stop, contextlib.ExitStack() as stack:
+        opened = {p.name: stack.enter_context(_opening(p, home, programs, stop)) for p in points}
+        stop.advice = again
+        if runs := list(filter(None, opened.values())):
+            lifecycle.train(runs, stop)
+    failures = {name: run.failure for name, run in opened.items() if run and run.failure}
+    for error in failures.values():
         hosts.lead(functools.partial(_log.warning, "%s; the sweep goes on", error))
-    except lifecycle.Stopped:
-        pass
     for signal in filter(None, hosts.gather(stop.signal)):
-        again = f"repeat the line with --out {shlex.quote(str(home))} --resume"
-        raise lifecycle.Stopped(f"stopped and saved at {point.name}; to continue, {again}", signal)
-    return sound
+        raise lifecycle.Stopped(f"stopped and saved at {points[0].name}; {again}", signal)
+    return list(failures)
+
+
+def _opening(
+    point: Point, home: Path, programs: _Programs, stop: StopRequest
+) -> contextlib.AbstractContextManager[TrainingRun | None]:
+    folder = RunFolder(home / point.name)
+    hosts.check_same(vars(point.config))
+    if hosts.lead(folder.holds_run):
+        changes = lifecycle.changes_for(folder, point.config)
+        return lifecycle.reopening(folder, changes, stop, programs)
+    hosts.lead(folder.check_is_free)
+    program = programs(point.config)
+    return lifecycle.creating(folder, program, initial_policy(program), stop)
 
 
 def _check_folder(home: RunFolder, points: list[Point], resume: bool) -> None:

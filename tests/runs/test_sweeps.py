@@ -1,6 +1,7 @@
 """`jaxrl sweep`, and the ranking that it shares with `jaxrl plot`."""
 
 import csv
+import shutil
 import signal
 from pathlib import Path
 
@@ -10,8 +11,9 @@ import pytest
 import scipy.stats
 
 import jaxrl
-from jaxrl.runs import grid, loop, ranking
-from support import TINY, assert_same, assert_same_run, rows
+from jaxrl.runs import grid, loop, program, ranking
+from jaxrl_envs import backend
+from support import TINY, assert_same, assert_same_run, rows, saved_steps
 
 RUN = f"ppo --env worlds:Drift {TINY} --total-steps 320 --eval-episodes 3 --eval-every 320"
 
@@ -45,6 +47,38 @@ def test_floats_share_a_program_and_each_point_is_an_ordinary_run(cli, monkeypat
     cli(f"train ppo --config {point}/config.yaml --out alone")
     assert_same(jaxrl.load(point).state, jaxrl.load("alone").state, 1e-4)
     assert "finished 352" in cli(f"resume {point} --total-steps 352").out
+
+
+@pytest.mark.parametrize("seeds", [1, 2])
+def test_an_accelerator_trains_points_together_and_each_as_if_alone(cli, monkeypatch, seeds):
+    run = RUN
+    if seeds > 1:
+        run = "dqn --env worlds:Chain --num-envs 4 --num-steps 8 --batch-size 8 --hidden-sizes 8 "
+        run += "--replay-size 400 --warmup-steps 64 --total-steps 320 --eval-every 320"
+    line = f"sweep {run} --seeds {seeds} --keep-every 96 --grid learning_rate=1e-3,1e38,2e-3,3e-3"
+    points = [f"learning_rate={rate}" for rate in (0.001, 0.002, 0.003)]
+    cli(f"{line} --out alone")
+    sizes, advance_all = [], program.Program.advance_all
+
+    def counted(self, runs, *arguments):
+        sizes.append(len(runs))
+        return advance_all(self, runs, *arguments)
+
+    monkeypatch.setattr(program.Program, "advance_all", counted)
+    with backend.assume("accelerator"):
+        assert cli(f"{line} --out together").err.count("the sweep goes on") == 1
+        assert (sizes[0], sizes[-1]) == (4, 3)
+        # As after a crash between the saves of two points.
+        shutil.copytree("together", "cut")
+        for point, step in zip(points, (96, 192, 288), strict=True):
+            for later in filter(lambda n, step=step: n > step, saved_steps(f"cut/{point}")):
+                shutil.rmtree(f"cut/{point}/checkpoints/{later}")
+        cli(f"{line} --out cut --resume")
+    for point in points:
+        assert rows(f"together/{point}") == [
+            pytest.approx(row, rel=1e-3, abs=1e-3) for row in rows(f"alone/{point}")
+        ]
+        assert_same_run(f"together/{point}", f"cut/{point}")
 
 
 def test_a_stopped_sweep_continues_and_outlives_a_point_that_diverges(cli, monkeypatch):

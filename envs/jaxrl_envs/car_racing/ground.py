@@ -12,16 +12,16 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PyTree
 
+from jaxrl_envs.backend import materialize, scan
 from jaxrl_envs.car_racing.paint import BLEED, Colour, blend, clamp, pack
 from jaxrl_envs.car_racing.road import FIELD, KERB_WIDTH, Road
 from jaxrl_envs.car_racing.track import MAX_POINTS, STRIDE
-from jaxrl_envs.fusion import materialize
 from jaxrl_envs.plane import Vector
 
 _BLOCK = 4
 _SQUARE = 100 / 6
 _SKIP, _CHUNK = 3, 16
-"""The search for the nearest joint tries one in `_SKIP`, and `_CHUNK` of those in a kernel."""
+"""The search for the nearest joint tries one in `_SKIP`, and `_CHUNK` of those in a pass."""
 
 
 class _Ruler(NamedTuple):
@@ -97,7 +97,7 @@ def _nearest_joints(road: Road, view: View, blocks: Vector) -> Int[Array, " bloc
     terms = squares(points.x, blocks.x) + numbers, squares(points.y, blocks.y)
     chunks = jax.tree.map(lambda x: x.reshape(-1, _CHUNK, x.shape[1]), terms)
     worst = jnp.full((len(blocks.y), len(blocks.x)), np.iinfo(np.int32).max)
-    near = jax.lax.scan(nearer, worst, chunks)[0].ravel() & 2**bits - 1
+    near = scan(nearer, worst, chunks)[0].ravel() & 2**bits - 1
 
     centres = Vector(*(x.ravel() for x in np.meshgrid(blocks.x, blocks.y)))
     centres = view.position + centres.from_frame(view.right) / view.zoom

@@ -11,6 +11,7 @@ import numpy as np
 from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, Int, Key
 
+from jaxrl_envs import backend
 from jaxrl_envs.errors import UsageError
 
 MAX_POINTS = 384
@@ -71,7 +72,7 @@ def attempt(draws: Float[Array, "CHECKPOINTS 2"]) -> tuple[Track, Bool[Array, ""
         return (x, y, heading - turn, goal), (angle, jnp.stack([x, y, heading - turn / 2]))
 
     start = jnp.float32(225), jnp.float32(0), jnp.float32(0), jnp.int32(0)
-    _, (angle, points) = jax.lax.scan(walk, start, length=_LAPS * MAX_POINTS)
+    _, (angle, points) = backend.scan(walk, start, length=_LAPS * MAX_POINTS, unroll=8)
     line = -sector / 2
     crossings = jnp.nonzero((angle[:-1] <= line) & (angle[1:] > line), size=_LAPS)[0] + 1
     first, length = crossings[-2], crossings[-1] - crossings[-2] - 1

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
+from jaxrl_envs.backend import materialize, while_loop
 from jaxrl_envs.codegen import board, inputs
 from jaxrl_envs.codegen.board import ARGUMENT, ARGUMENTS, HINT, HINTS, Board, Typed, pick
 from jaxrl_envs.codegen.docstrings import LEXICON
@@ -24,8 +25,8 @@ from jaxrl_envs.codegen.draft import (
 )
 from jaxrl_envs.codegen.inputs import draw
 from jaxrl_envs.codegen.language import OPERATIONS
+from jaxrl_envs.codegen.rejection import first_accepted
 from jaxrl_envs.codegen.values import EXAMPLES, FINE, LENGTH, Type, Value, is_scalar
-from jaxrl_envs.fusion import materialize
 
 STEPS = 12
 """The most actions in a generated program."""
@@ -83,23 +84,21 @@ def generate(key: Array, progress: Float[Array, ""]) -> tuple[Board, Int[Array, 
 
 def random_program(key: Array, progress: Float[Array, ""]) -> tuple[Walk, Int[Array, " LEAVES"]]:
     """A random walk that ends in a whole program, and the origins of its leaves."""
+    return first_accepted(_attempt, _ATTEMPTS)(key, progress)
+
+
+def _attempt(number: Array, key: Array, progress: Array) -> tuple[Array, tuple[Walk, Array]]:
     sizes = _SIZES * (np.arange(RESULTS) < 2 + 30 * progress)
-
-    def attempt(number: Array) -> tuple[Array, Array, Walk, Array]:
-        ends = np.cumsum([inputs.LUCK, 2 * HINTS, 3 * (_TRIES + 1)])
-        luck = jnp.split(jax.random.uniform(jax.random.fold_in(key, number), (ends[-1],)), ends)
-        arguments, required = inputs.random_arguments(luck[0])
-        hints = inputs.random_hints(luck[1], (arguments.kind == Type.STR).any())
-        leaves, origins = board.lay_out(arguments, hints)
-        uniforms = luck[2].reshape(-1, 3)
-        size = jnp.maximum(1 + draw(sizes, uniforms[-1, 0]), required.sum() - 1)
-        aim = _Aim(size, uniforms[-1, 1] < 0.3, jnp.pad(required, (0, SLOTS - ARGUMENTS)))
-        return number + 1, *_walk(leaves, origins, aim, uniforms), origins
-
-    blank = jax.tree.map(jnp.zeros_like, jax.eval_shape(attempt, jnp.int32(0)))
-    return jax.lax.while_loop(
-        lambda loop: ~loop[1] & (loop[0] < _ATTEMPTS), lambda loop: attempt(loop[0]), blank
-    )[2:]
+    ends = np.cumsum([inputs.LUCK, 2 * HINTS, 3 * (_TRIES + 1)])
+    luck = jnp.split(jax.random.uniform(jax.random.fold_in(key, number), (ends[-1],)), ends)
+    arguments, required = inputs.random_arguments(luck[0])
+    hints = inputs.random_hints(luck[1], (arguments.kind == Type.STR).any())
+    leaves, origins = board.lay_out(arguments, hints)
+    uniforms = luck[2].reshape(-1, 3)
+    size = jnp.maximum(1 + draw(sizes, uniforms[-1, 0]), required.sum() - 1)
+    aim = _Aim(size, uniforms[-1, 1] < 0.3, jnp.pad(required, (0, SLOTS - ARGUMENTS)))
+    whole, walk = _walk(leaves, origins, aim, uniforms)
+    return whole, (walk, origins)
 
 
 def _walk(leaves: Typed, origins: Array, aim: _Aim, uniforms: Array) -> tuple[Array, Walk]:
@@ -140,7 +139,7 @@ def _walk(leaves: Typed, origins: Array, aim: _Aim, uniforms: Array) -> tuple[Ar
     draft = Draft.start(leaves.kind, origins[:LEAVES] != ARGUMENT)
     slots = board.with_room((leaves.value, leaves.value.checksum))
     walk = Walk._make([draft, *slots, jnp.full(STEPS, -1, jnp.int32)])
-    return jax.lax.while_loop(going, extend, (jnp.int32(0), jnp.bool(False), walk))[1:]
+    return while_loop(going, extend, (jnp.int32(0), jnp.bool(False), walk), most=_TRIES)[1:]
 
 
 def _try(draft: Draft, values: Value, checksums: Array, plan: Plan) -> tuple[Value, Array, Array]:

@@ -10,6 +10,7 @@ import numpy as np
 from jax.custom_batching import custom_vmap
 from jaxtyping import Array, Int
 
+from jaxrl_envs import backend
 from jaxrl_envs.codegen.language import OPERATIONS
 from jaxrl_envs.codegen.operation import Operation
 from jaxrl_envs.codegen.values import FINE, LENGTH, POSITIONS, Value, is_scalar, too_large
@@ -46,7 +47,7 @@ def branching(function: Callable[..., Any]) -> Callable[..., Any]:
 
     An accelerator does best with that. A CPU takes the batch in turn, and runs only those chosen.
     """
-    function = jax.jit(function)
+    function = backend.full_precision(jax.jit(function))
     wrapped = custom_vmap(function)
 
     @wrapped.def_vmap
@@ -54,7 +55,7 @@ def branching(function: Callable[..., Any]) -> Callable[..., Any]:
         def spread(x: Array, has_axis: bool) -> Array:
             return x if has_axis else jnp.broadcast_to(x, (size, *x.shape))
 
-        results = jax.lax.platform_dependent(
+        results = backend.by_platform(
             jax.tree.map(spread, list(arguments), mapped),
             cpu=lambda batch: jax.lax.map(lambda one: wrapped(*one), batch),
             default=lambda batch: jax.vmap(function)(*batch),

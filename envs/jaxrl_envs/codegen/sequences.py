@@ -4,12 +4,12 @@ import itertools
 from collections.abc import Callable
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 from jaxtyping import Array
 
+from jaxrl_envs import backend
 from jaxrl_envs.codegen.arithmetic import Flagged, checked
 from jaxrl_envs.codegen.values import (
     FAILED,
@@ -138,12 +138,17 @@ def pairs(function: Callable[[Array, Array], Flagged]) -> Callable[[Value], Valu
     return run
 
 
+def iterate(count: Array, body: Callable[[Array, Any], Any], start: Any) -> Any:
+    """A loop of up to `LENGTH` passes."""
+    return backend.fori_loop(count, body, start, most=LENGTH, unroll=True)
+
+
 def fold(step: Callable[[Array, Array], Flagged], start: int, x: Value) -> Value:
     def advance(i: Array, loop: Flagged) -> Flagged:
         total, status = step(loop[0], x.items[i])
         return jnp.where(status, 0, total), jnp.maximum(loop[1], status)
 
-    return scalar(*jax.lax.fori_loop(0, x.length, advance, (jnp.int32(start), jnp.int32(0))))
+    return scalar(*iterate(x.length, advance, (jnp.int32(start), jnp.int32(0))))
 
 
 def _combine(p: Any, a: Array, q: Any, b: Array) -> Flagged:
@@ -164,7 +169,7 @@ def recurrence(n: Array, a: ArrayLike, b: ArrayLike, p: ArrayLike, q: ArrayLike)
         return b, after, pending, jnp.maximum(pending, status)
 
     start = tuple(map(jnp.int32, (a, b, 0, 0)))
-    result, _, status, _ = jax.lax.fori_loop(0, n.clip(0, LENGTH), advance, start)
+    result, _, status, _ = iterate(n.clip(0, LENGTH), advance, start)
     return scalar(result, jnp.maximum(status, UNKNOWN * (n > LENGTH)))
 
 

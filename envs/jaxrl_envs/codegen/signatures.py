@@ -11,9 +11,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, UInt8
 
+from jaxrl_envs.backend import materialize
 from jaxrl_envs.codegen import strings
 from jaxrl_envs.codegen.values import EXAMPLES, FINE, MIXER, POSITIONS, Type, Value, is_scalar
-from jaxrl_envs.fusion import materialize
 
 _PAIRS = np.triu_indices(EXAMPLES, 1)
 _MOST = 2**31 - 1
@@ -97,7 +97,8 @@ def signature(own: Digest, kind: Array, goal: Digest, source: Digest) -> UInt8[A
     sizes = [_log(v.size) / 12, _log(v.high) / 12, 0.5 + ratio / 12, ratio, ratio**2]
     rows = materialize(jnp.stack([x.astype(jnp.float32) for x in (*tests, *sizes)]))
     known = v.known.astype(jnp.float32)
-    shares, (*sizes, mean, square) = jnp.split(rows @ known / known.sum().clip(1), [len(tests)])
+    means = jnp.matmul(rows, known, precision="highest") / known.sum().clip(1)
+    shares, (*sizes, mean, square) = jnp.split(means, [len(tests)])
     spread = jnp.sqrt((square - mean**2).clip(0))
     numbers = jnp.stack([*sizes, spread / (spread + 0.3), known.mean()])
     parts = kind == jnp.arange(1, len(Type)), grade(shares), numbers, _trends(v, t, source)

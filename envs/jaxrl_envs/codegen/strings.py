@@ -76,7 +76,7 @@ def occurrences(s: Value, part: Value) -> Array:
         return found & (rest == part.items[i]), jnp.roll(rest, -1)
 
     fits = POSITIONS + part.length <= s.length
-    return jax.lax.fori_loop(0, part.length, narrow, (fits, s.items))[0]
+    return sequences.iterate(part.length, narrow, (fits, s.items))[0]
 
 
 def _covering(s: Value, part: Value) -> tuple[Array, Array, Array]:

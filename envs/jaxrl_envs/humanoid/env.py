@@ -10,7 +10,7 @@ from gymnasium.spaces import Box
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float, Key, PyTree
 
-from jaxrl_envs import device
+from jaxrl_envs import backend, device
 from jaxrl_envs.errors import UsageError
 from jaxrl_envs.humanoid import motors, realism
 from jaxrl_envs.humanoid.body import Body
@@ -78,6 +78,7 @@ class Humanoid(device.JaxEnv):
     def refresh(self, key: Key[Array, ""], progress: Array, data: Array) -> Float[Array, ""]:
         return progress
 
+    @backend.full_precision
     def reset(self, key: Key[Array, ""], data: Array) -> tuple[State, Array]:
         body_key, task_key, noise_key = jax.random.split(key, 3)
         qpos, dynamics, upset = realism.draw_start(body_key, self.body, self.task)
@@ -100,6 +101,7 @@ class Humanoid(device.JaxEnv):
         )
         return state, self.observe(noise_key, state)
 
+    @backend.full_precision
     def step(self, key: Key[Array, ""], state: State, action: Array, data: Array) -> device.Step:
         body_key, task_key, noise_key = jax.random.split(key, 3)
         task, before = self.task, state

@@ -3,11 +3,11 @@
 import itertools
 from typing import Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
+from jaxrl_envs import backend
 from jaxrl_envs.humanoid.body import Body, ancestors, rotation_matrix, solid_geoms
 from jaxrl_envs.humanoid.engine import mujoco
 
@@ -58,7 +58,7 @@ class Kinematics:
 
         angles = jnp.pad(qpos[7:] - self._rest, (1, 0))
         sin, cos = jnp.sin(angles)[self._joints], jnp.cos(angles)[self._joints]
-        (x, y, z), _ = jax.lax.scan(turn, self._points, (self._anchors, self._axes, sin, cos))
+        (x, y, z), _ = backend.scan(turn, self._points, (self._anchors, self._axes, sin, cos))
         rotation = _to_matrix(qpos[3:7])
         forward, leftward, upward = rotation.T
         points = qpos[:3] + x[:, None] * forward + y[:, None] * leftward + z[:, None] * upward

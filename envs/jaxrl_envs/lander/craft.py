@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
-from jaxrl_envs.fusion import materialize
+from jaxrl_envs.backend import materialize
 from jaxrl_envs.plane import Vector
 
 DT = 0.02

@@ -10,8 +10,8 @@ from gymnasium.spaces import Box, Discrete
 from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, Int, Key
 
+from jaxrl_envs.backend import materialize
 from jaxrl_envs.device import JaxEnv, Step
-from jaxrl_envs.fusion import materialize
 from jaxrl_envs.lander.craft import CENTRE, DT, Craft, Motion, Terrain, advance, touching
 from jaxrl_envs.plane import Vector
 from jaxrl_envs.settings import Settings, setting
