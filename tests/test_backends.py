@@ -141,8 +141,8 @@ def circle():
     ("name", "columns"),
     [
         ("product", [[[], [3], [2, -3, 4], [1] * LENGTH, [-1] * (LENGTH - 1), [9] * 20]]),
-        ("fibonacci", [[0, 1, 10, 46, 47, LENGTH, LENGTH + 1]]),
-        ("find", [["", "abcab", "a" * LENGTH, "abc"], ["", "ab", "a" * LENGTH, "abcd"]]),
+        ("term", [[0, 1, 10, 46, 47, LENGTH, LENGTH + 1], [0], [1]]),
+        ("place", [["", "abcab", "a" * LENGTH, "abc"], ["", "ab", "a" * LENGTH, "abcd"]]),
     ],
 )
 def test_the_interpreters_loops_give_the_same_values(name, columns):

@@ -13,6 +13,7 @@ from jaxtyping import Array, Bool, Float, PyTree
 
 from jaxrl.networks.initialization import orthogonal_param
 from jaxrl.networks.layers import Dense
+from jaxrl_envs import backend
 from jaxrl_envs.episodes import select
 
 Memory = PyTree[Array]
@@ -34,7 +35,7 @@ def unroll(
     if len(starts) == 1:  # So that an exported policy has no loop.
         memory, output = step(memory, (inputs[0], starts[0]))
         return memory, output[None]
-    return jax.lax.scan(step, memory, (inputs, starts))
+    return backend.scan(step, memory, (inputs, starts), unroll=4)
 
 
 class Memoryless(nn.Module):
