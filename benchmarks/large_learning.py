@@ -8,8 +8,9 @@ import argparse
 import json
 from pathlib import Path
 
-from learning import REAL_CARTPOLE, jaxrl
 from matplotlib.figure import Figure
+
+from learning import REAL_CARTPOLE, jaxrl
 
 SEEDS = (0, 1, 2)
 TASKS = {  # The flags that shorten it, and those of its evaluation.

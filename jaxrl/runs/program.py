@@ -165,7 +165,7 @@ class Program:
         A failure in one stops them all. Copies of the first fill any places that are left.
         """
         if width == 1:
-            return [program.advance(*rest, iterations) for program, *rest in runs]
+            return [program.advance(state, report, iterations) for program, state, report in runs]
         padded = runs + runs[:1] * (width - len(runs))
         carries = [(state, report.pack(np)) for _, state, report in padded]
         floats = [program._floats for program, *_ in padded]
