@@ -1,7 +1,7 @@
 """A folder of Orbax checkpoints, each named by its step.
 
-A checkpoint is written under another name and renamed once whole. It records a checksum of each
-array, since Orbax does not notice every kind of damage.
+A checkpoint is written under another name and renamed once it has been read back. It records a
+checksum of each array, since Orbax does not notice every kind of damage.
 """
 
 import errno
@@ -9,13 +9,11 @@ import json
 import logging
 import shutil
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import jax
-import numpy as np
-
-from jaxrl.runs import hosts
+from jaxrl.runs import hosts, orbax_io
 from jaxrl.runs.arrays import Arrays
 from jaxrl.runs.checksums import checksums
 from jaxrl.runs.files import PARTIAL, write_atomically
@@ -26,6 +24,9 @@ _log = logging.getLogger(__name__)
 
 _KEEP = "keep"
 _PASSING = (errno.EACCES, errno.EMFILE, errno.ENFILE, errno.ESTALE)
+
+_BATCH_BYTES = 2**26
+"""A save is read back so much at a time, or one array if that is more."""
 
 
 class Damaged(UsageError):
@@ -58,38 +59,35 @@ class Checkpoints:
         sums = {part: checksums(arrays) for part, arrays in checkpoint.parts.items()}
         record = {"step": checkpoint.step, "notes": checkpoint.notes, "checksums": sums}
         record["checksum"] = zlib.crc32(json.dumps(record).encode())
+
+        def commit() -> None:
+            write_atomically(partial / "record.json", json.dumps(record).encode())
+            _read_back(partial, checkpoint.parts)
+            if keep:
+                (partial / _KEEP).touch()
+            partial.rename(final)
+
         try:
             partial.mkdir(parents=True, exist_ok=all_hosts)
-            _checkpointer(all_hosts).save(partial / "arrays", checkpoint.parts)
-            if hosts.is_leader():
-                write_atomically(partial / "record.json", json.dumps(record).encode())
-                if keep:
-                    (partial / _KEEP).touch()
-                partial.rename(final)
+            orbax_io.write(partial / "arrays", checkpoint.parts, all_hosts)
+            hosts.lead(commit) if all_hosts else commit()
         except (OSError, ValueError) as error:  # TensorStore reports I/O errors as ValueError.
-            shutil.rmtree(partial, ignore_errors=True)
+            if hosts.is_leader():
+                shutil.rmtree(partial, ignore_errors=True)
             raise UsageError(f"cannot save {final}: {_first_line(error)}") from None
 
     def read(self, step: int, *parts: str) -> Checkpoint:
         """Reads the named parts of one checkpoint. Refuses a damaged one."""
-        import orbax.checkpoint as ocp
-
         path = self.path / str(step)
         try:
-            record = json.loads((path / "record.json").read_bytes())
-            if record.pop("checksum") != zlib.crc32(json.dumps(record).encode()):
-                raise ValueError("its record fails its checksum")
+            record = _read_record(path)
             if record["step"] != step:
                 raise ValueError(f"it holds step {record['step']}")
-            wanted = {part: record["checksums"][part] for part in parts}
-            as_numpy = ocp.RestoreArgs(restore_type=np.ndarray)
-            how = {part: dict.fromkeys(names, as_numpy) for part, names in wanted.items()}
-            arguments = ocp.args.PyTreeRestore(wanted, restore_args=how, partial_restore=True)
-            found = _checkpointer().restore(path / "arrays", args=arguments)
-            if {part: checksums(arrays) for part, arrays in found.items()} != wanted:
-                raise ValueError("an array fails its checksum")
+            with orbax_io.merged(path / "arrays") as arrays:
+                found = _read_checked(arrays, {part: record["checksums"][part] for part in parts})
         except Exception as error:  # Orbax meets damage with errors of many types.
-            if isinstance(error, MemoryError) or getattr(error, "errno", None) in _PASSING:
+            passing = isinstance(error, MemoryError | UsageError)
+            if passing or getattr(error, "errno", None) in _PASSING:
                 raise UsageError(f"cannot read {path}: {_first_line(error)}") from None
             raise Damaged(f"checkpoint {path} is damaged ({_first_line(error)})") from None
         return Checkpoint(step, found, record["notes"])
@@ -119,6 +117,8 @@ class Checkpoints:
                 if step > after:
                     shutil.rmtree(aside := self.path / f"{step}.damaged", ignore_errors=True)
                     (self.path / str(step)).rename(aside)
+                else:
+                    orbax_io.adopt_strays(self.path / str(step) / "arrays")
 
     def prune(self, latest: int) -> None:
         """Deletes all but the `latest` few and those that were saved to keep."""
@@ -128,15 +128,42 @@ class Checkpoints:
                     shutil.rmtree(path.rename(path.with_suffix(PARTIAL)))
 
 
-def _checkpointer(all_hosts: bool = False) -> Any:
-    """Orbax waits for every host at each save and restore, unless it is told not to."""
-    import orbax.checkpoint as ocp
+def _read_record(path: Path) -> dict[str, Any]:
+    record = json.loads((path / "record.json").read_bytes())
+    if record.pop("checksum") != zlib.crc32(json.dumps(record).encode()):
+        raise ValueError("its record fails its checksum")
+    return record
 
-    options = ocp.options.MultiprocessingOptions()
-    if hosts.several() and not all_hosts:
-        options = ocp.options.MultiprocessingOptions(own := jax.process_index(), {own})
-    handler = ocp.PyTreeCheckpointHandler(multiprocessing_options=options)
-    return ocp.Checkpointer(handler, multiprocessing_options=options)
+
+def _read_checked(path: Path, sums: dict[str, dict[str, int]]) -> dict[str, Arrays]:
+    found = orbax_io.read(path, sums)
+    if {part: checksums(arrays) for part, arrays in found.items()} != sums:
+        raise ValueError("an array fails its checksum")
+    return found
+
+
+def _read_back(path: Path, parts: dict[str, Arrays]) -> None:
+    """Refuses the folder `path` unless all of `parts` can be read from it."""
+    try:
+        sums = _read_record(path)["checksums"]
+        for batch in _batches(parts):
+            wanted = {part: {name: sums[part][name] for name in batch[part]} for part in batch}
+            _read_checked(path / "arrays", wanted)
+    except Exception as error:
+        raise UsageError(f"it does not read back ({_first_line(error)})") from None
+
+
+def _batches(parts: dict[str, Arrays]) -> Iterator[dict[str, list[str]]]:
+    """The names in each part, in groups of up to `_BATCH_BYTES`."""
+    batch, size = {}, 0
+    for part, arrays in parts.items():
+        for name, x in arrays.items():
+            if batch and size + x.nbytes > _BATCH_BYTES:
+                yield batch
+                batch, size = {}, 0
+            batch.setdefault(part, []).append(name)
+            size += x.nbytes
+    yield batch
 
 
 def _first_line(error: Exception) -> str:

@@ -1,8 +1,14 @@
+import os
+import tempfile
+from pathlib import Path
+from unittest import mock
+
 import numpy as np
 import orbax.checkpoint as ocp
 import pytest
 
 from jaxrl import UsageError
+from jaxrl.runs import checkpoints, orbax_io
 from jaxrl.runs.checkpoints import Checkpoint, Checkpoints
 
 
@@ -73,3 +79,54 @@ def test_a_checkpoint_out_of_reach_is_not_taken_for_damaged(store, monkeypatch):
     monkeypatch.setattr(ocp.Checkpointer, "restore", refuse)
     with pytest.raises(UsageError, match=r"cannot read .*10: .*Permission denied"):
         store.newest("state")
+
+
+ODD = ["a[1]", "a\\b", "a\\", "a*", "a**", "a?", "a%20b", "a#b", "a b", "logs:", "é", "a.__lock"]
+
+
+@pytest.mark.parametrize("name", [*ODD, os.fsdecode(b"\xff")], ids=ascii)
+def test_any_folder_holds_checkpoints(tmp_path, name):
+    Checkpoints(tmp_path / name).save(checkpoint(1))
+    assert os.listdir(tmp_path) == [name]
+    assert (tmp_path / name / "1/arrays/manifest.ocdbt").exists()
+    assert_whole(Checkpoints(tmp_path / name).read(1, "state"), 1)
+
+
+def test_the_temporary_folder_may_be_odd_too(tmp_path, monkeypatch):
+    (odd := tmp_path / "a[1]").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(odd))
+    Checkpoints(odd).save(checkpoint(1))
+    assert_whole(Checkpoints(odd).read(1, "state"), 1)
+
+
+@pytest.mark.parametrize("root", ["/gs", "/s3"])
+def test_orbax_is_not_shown_a_path_that_it_takes_for_a_bucket(root):
+    with orbax_io._plain(Path(root, "run")) as link:
+        assert link.readlink() == Path(root, "run")
+
+
+@pytest.mark.parametrize("fault", ["no merge", "other values"])
+def test_a_save_counts_only_once_it_is_read_back(store, monkeypatch, fault):
+    write = orbax_io.write
+    monkeypatch.setattr(checkpoints, "_BATCH_BYTES", 100)  # So that `flag` is read apart.
+
+    def miswrite(path, parts, all_hosts):
+        if fault == "no merge":
+            write(path, parts)
+            (path / "manifest.ocdbt").unlink()
+        else:
+            write(path, {"state": parts["state"] | {"flag": np.array(False)}})
+
+    monkeypatch.setattr(orbax_io, "write", miswrite)
+    with pytest.raises(UsageError, match=r"cannot save .*11: it does not read back"):
+        store.save(checkpoint(11))
+    assert sorted(path.name for path in store.path.iterdir()) == ["10", "9"]
+
+
+def test_a_save_is_read_back_a_little_at_a_time(tmp_path, monkeypatch):
+    monkeypatch.setattr(checkpoints, "_BATCH_BYTES", 100)
+    monkeypatch.setattr(orbax_io, "read", read := mock.Mock(wraps=orbax_io.read))
+    sizes = {"a": 60, "b": 30, "c": 500, "d": 20}
+    state = {name: np.ones(size, np.uint8) for name, size in sizes.items()}
+    Checkpoints(tmp_path).save(Checkpoint(1, {"state": state}, {}))
+    assert ["".join(call.args[1]["state"]) for call in read.mock_calls] == ["ab", "c", "d"]
