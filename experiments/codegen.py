@@ -27,7 +27,7 @@ from jaxrl.synthesis.attempts import attempts
 from jaxrl.synthesis.reference_config import EPISODE, Training
 from jaxrl_envs import UsageError
 from jaxrl_envs.codegen.problems import Problem, usable_problems
-from jaxrl_envs.files import accessing
+from jaxrl_envs.files import accessing, local_path
 from jaxrl_envs.settings import Settings, setting
 
 LOG, SUMMARY, CURVES = "training_log.csv", "training_summary.json", "training_curves.png"
@@ -73,7 +73,8 @@ def train(arguments: list[str]) -> None:
 
 def _earlier_links(training: Training) -> list[Path]:
     homes = [(training.log_dir, (LOG, SUMMARY, CURVES)), (training.checkpoint_dir, MODELS)]
-    return [x for home, names in homes for n in names for x in Path(home).expanduser().glob(n)]
+    homes = [(local_path(home).expanduser(), names) for home, names in homes]
+    return [path for home, names in homes for name in names for path in home.glob(name)]
 
 
 def _publish(run: RunFolder, training: Training) -> dict[str, Any]:

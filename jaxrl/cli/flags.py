@@ -5,11 +5,13 @@ import dataclasses
 import re
 import typing
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, Literal, NoReturn
 
 from jaxrl.runs import yaml_io
 from jaxrl_envs import UsageError
 from jaxrl_envs.errors import positive_integer, unknown
+from jaxrl_envs.files import local_path
 from jaxrl_envs.settings import Settings
 
 
@@ -17,6 +19,7 @@ class Parser(argparse.ArgumentParser):
     def __init__(self, command: str, description: str | None) -> None:
         super().__init__(prog=f"jaxrl {command}", description=description, allow_abbrev=False)
         self._negative_number_matcher = re.compile(r"-\.?\d")  # So that -1e-3 is not a flag.
+        self.register("type", Path, _path)
 
     @classmethod
     def for_script(cls, path: str, description: str) -> "Parser":
@@ -30,14 +33,10 @@ class Parser(argparse.ArgumentParser):
 
     def parse(self, arguments: Sequence[str]) -> dict[str, Any]:
         """The values of the flags. `--num_envs` is read as `--num-envs`."""
-        options, spelled = self._option_string_actions, []
-        for argument in arguments:
-            if argument.startswith("--") and argument != "--":
-                flag, equals, value = argument.partition("=")
-                if (flag := flag.replace("_", "-")) not in options:
-                    raise unknown(flag, options, "flag")
-                argument = flag + equals + value
-            spelled.append(argument)
+        options, spelled = self._option_string_actions, list(map(hyphenated, arguments))
+        for flag in (argument.partition("=")[0] for argument in spelled if argument != "--"):
+            if flag.startswith("--") and flag not in options:
+                raise unknown(flag, options, "flag")
         return vars(self.parse_args(spelled))
 
     def add_settings(self, cls: type[Settings], defaults: dict[str, Any]) -> None:
@@ -66,12 +65,26 @@ class Parser(argparse.ArgumentParser):
             self.add_argument(f"--{flag}", default=argparse.SUPPRESS, help=help, **shape)
 
 
+def hyphenated(argument: str) -> str:
+    """`--num_envs=4` as `--num-envs=4`. Anything but a flag stays as it is."""
+    flag, equals, value = argument.partition("=")
+    return flag.replace("_", "-") + equals + value if flag.startswith("--") else argument
+
+
 def whole_number(text: str) -> int:
     """An argument type for counts, which may be written like `1e3`."""
     try:
         return positive_integer(float(text), "it")
     except ValueError:
         raise argparse.ArgumentTypeError(f"must be a positive whole number, not {text!r}") from None
+
+
+def _path(text: str) -> Path:
+    """Stands in for `type=Path`, which would hide a URL's two slashes."""
+    try:
+        return local_path(text)
+    except UsageError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 class _Words(argparse.Action):

@@ -12,16 +12,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeVar
 
-import filelock
 import jax
 
 from jaxrl.policy import check_fit, describe_spaces
 from jaxrl.runs import config as configs
-from jaxrl.runs import yaml_io
+from jaxrl.runs import locks, yaml_io
 from jaxrl.runs.config import RunConfig
 from jaxrl.runs.files import PARTIAL, write_atomically
 from jaxrl_envs import Env, UsageError
-from jaxrl_envs.files import accessing
+from jaxrl_envs.files import accessing, local_path
 
 T = TypeVar("T")
 
@@ -39,7 +38,7 @@ class RunFolder:
     """The paths of a run. It becomes one when `config.yaml` appears beside `run.json`."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(os.path.expanduser(path))
+        self.path = Path(os.path.expanduser(local_path(path)))
         root = self.path.absolute()  # A user's environment may change the working folder.
         self.config = root / "config.yaml"
         self.record = root / "run.json"
@@ -108,17 +107,10 @@ class RunFolder:
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
         """Holds the operating system's lock, which ends with the process."""
-        lock = filelock.FileLock(self._lock, preserve_lock_file=True)
         with accessing(self.path, "write to"):
             self._root.mkdir(parents=True, exist_ok=True)
-            try:
-                lock.acquire(blocking=False)
-            except filelock.Timeout:
-                raise UsageError(f"another process is writing to {self.path}") from None
-        try:
+        with locks.holding(self._lock, self.path):
             yield
-        finally:
-            lock.release()
 
     def create(self, config: RunConfig, env: Env) -> None:
         self.check_is_free()

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 from jaxrl.networks.code_network import TEMPERATURE
 from jaxrl.runs import config, yaml_io
 from jaxrl_envs import UsageError
+from jaxrl_envs.files import local_path
 from jaxrl_envs.settings import Settings, setting
 
 EPISODE = 8
@@ -120,7 +121,7 @@ def translate(sections: Sections) -> Any:
     environment, agent, training, reward, evaluation, data, general = sections
     preset = yaml_io.read_mapping(config.preset_path("codegen"))
     files = {"problems": data.problems_file, "eval_problems": data.eval_problems_file}
-    env_args = {key: str(Path(x).expanduser().absolute()) for key, x in files.items() if x}
+    env_args = {key: str(local_path(x).expanduser().absolute()) for key, x in files.items() if x}
     env_args |= vars(environment)
     env_args |= {"reward" if key == "type" else key: x for key, x in vars(reward).items()}
     returns = {"code_quality": max(3.2 * reward.correctness_weight, 1), "curriculum": 10}

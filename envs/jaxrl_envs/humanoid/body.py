@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from jaxrl_envs.errors import UsageError, unknown
+from jaxrl_envs.files import local_path
 from jaxrl_envs.humanoid.engine import mujoco
 from jaxrl_envs.humanoid.robots import Robot
 from jaxrl_envs.humanoid.welding import welded_spec
@@ -22,7 +23,7 @@ class Body:
     def __init__(self, robot: Robot) -> None:
         self.robot = robot
         try:
-            whole = mujoco.MjModel.from_xml_path(os.fspath(robot.model))
+            whole = mujoco.MjModel.from_xml_path(os.fspath(local_path(robot.model)))
             data = _held_still(whole, robot)
             driven = [whole.joint(joint.name).id for joint in robot.joints]
             self._spec = welded_spec(whole, data, driven)

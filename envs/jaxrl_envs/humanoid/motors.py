@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from jaxrl_envs.errors import UsageError, choose
+from jaxrl_envs.files import local_path
 
 PERIOD, HISTORY = 0.005, 10
 """A network sees the last 10 commands and velocities of its joint, 5 ms apart."""
@@ -48,6 +49,7 @@ def to_arrays(motors: Motors, joints: list[str]) -> dict[str, np.ndarray]:
 
 def load(path: str | os.PathLike[str], joints: list[str]) -> tuple[Motors, np.ndarray]:
     """The networks in a file, and which of `joints` they are for."""
+    local_path(path)
     try:
         with zipfile.ZipFile(path), np.load(path) as file:
             version, names = int(file["format_version"]), file["joints"].tolist()
