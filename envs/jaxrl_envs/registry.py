@@ -16,6 +16,7 @@ from jaxrl_envs.errors import UsageError, check_arguments, choose
 from jaxrl_envs.humanoid import catalog as humanoids
 from jaxrl_envs.imports import import_factory
 from jaxrl_envs.lander import catalog as landers
+from jaxrl_envs.local_mjx import use_local_device
 from jaxrl_envs.protocol import Env
 
 SUITES = ("gymnax", "gymnasium", "brax", "envpool", "atari", "mujoco")
@@ -110,6 +111,7 @@ def _from_factory(factory: Callable[..., Any], arguments: dict[str, Any]) -> Env
         )
     name = getattr(factory, "__name__", type(factory).__name__)
     check_arguments(factory, arguments, name)
+    use_local_device()
     made = factory(**arguments)
     if isinstance(made, Env):
         return made

@@ -14,6 +14,7 @@ from jaxtyping import Array, PyTree
 from jaxrl_envs.device import JaxEnv, Step, TimeLimit
 from jaxrl_envs.errors import UsageError, choose, unknown
 from jaxrl_envs.imports import import_extra
+from jaxrl_envs.local_mjx import use_local_device
 
 envs = import_extra("brax.envs", extra="brax")
 
@@ -64,6 +65,7 @@ def make(name: str, arguments: dict[str, Any]) -> JaxEnv:
     known = {*inspect.signature(envs._envs[name]).parameters, "n_frames", "debug"} - {"kwargs"}
     for key in arguments.keys() - known:
         raise unknown(key, known, f"{name} argument")
+    use_local_device()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Brax System, piplines and environments")
         return TimeLimit(BraxEnv(envs.get_environment(name, **arguments)), limit)

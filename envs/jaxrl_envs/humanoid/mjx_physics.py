@@ -32,8 +32,9 @@ def mjx_physics(body: Body, seconds: float, longest_step: float) -> Physics:
     steps = count_steps(seconds, longest_step)
     timestep = seconds / steps
     source = _model(body, timestep)
+    here = {"impl": "jax", "device": jax.local_devices()[0]}  # MJX's default is process 0's.
     with jax.ensure_compile_time_eval():
-        nominal, blank = mjx.put_model(source, impl="jax"), mjx.make_data(source, impl="jax")
+        nominal, blank = mjx.put_model(source, **here), mjx.make_data(source, **here)
     friction = source.pair_friction[0, 0]
     contacts = _blank_contacts(source, body.feet, blank)
 
