@@ -2,25 +2,29 @@
 
 import argparse
 import atexit
+import contextlib
 import errno
 import logging
 import os
 import signal
 import socket
+import sys
 import threading
 import time
+from collections.abc import Iterator
 from typing import Any
 
 import jax
 
-from jaxrl.cli.flags import Parser, whole_number
+from jaxrl.cli import slurm
+from jaxrl.cli.flags import Parser, hyphenated, whole_number
 from jaxrl_envs import UsageError
 
 _log = logging.getLogger(__name__)
 
 _ARGUMENTS = ("coordinator_address", "num_processes", "process_id")
 _PATIENCE = 10.0
-"""Seconds."""
+_JOIN_SECONDS = 300
 
 
 def add_flags(parser: Parser) -> None:
@@ -35,6 +39,13 @@ def add_flags(parser: Parser) -> None:
     group.add_argument("--process-id", type=int, metavar="I", help="from 0 to N - 1")
 
 
+def join_first(command: str, arguments: list[str]) -> None:
+    """Joins before the other `arguments` are read, so that all hosts hear of a fault in them."""
+    if not {"-h", "--help"} & set(arguments):
+        add_flags(parser := Parser(command, None))
+        join(vars(parser.parse_known_args(list(map(hyphenated, arguments)))[0]))
+
+
 def join(flags: dict[str, Any]) -> None:
     """Takes this module's flags out of `flags`, and joins the cluster if they ask for one."""
     arguments = {name: flags.pop(name) for name in _ARGUMENTS}
@@ -44,17 +55,47 @@ def join(flags: dict[str, Any]) -> None:
     if arguments["process_id"] == 0 and arguments["coordinator_address"]:
         _check_port(arguments["coordinator_address"])
     jax.config.update("jax_enable_preemption_service", False)  # The run handles SIGTERM.
-    handler = signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's would not run in the wait.
-    (notice := threading.Timer(_PATIENCE, _log.warning, ["waiting for the other hosts"])).start()
+    arguments |= _detection(complete=None not in arguments.values())
     try:
-        jax.distributed.initialize(**arguments)
+        with _waiting():
+            jax.distributed.initialize(**arguments, initialization_timeout=2 * _JOIN_SECONDS)
     except ValueError as error:
         raise UsageError(
             f"cannot join the other hosts: {error} Give --coordinator-address, "
             "--num-processes and --process-id"
         ) from None
+
+
+def _detection(complete: bool) -> dict[str, Any]:
+    """Where JAX should look for what the flags leave out, and for this process's GPUs."""
+    if "OMPI_COMM_WORLD_RANK" in os.environ:  # Inside a Slurm job too, whose tasks are not these.
+        return {}
+    if slurm.is_task(os.environ):
+        # To JAX an empty list means all, and None its own choice or the user's.
+        gpus = None if os.environ.get("JAX_LOCAL_DEVICE_IDS") else slurm.own_gpus(os.environ)
+        return {"cluster_detection_method": "slurm", "local_device_ids": gpus}
+    return {"cluster_detection_method": "deactivate"} if complete else {}
+
+
+@contextlib.contextmanager
+def _waiting() -> Iterator[None]:
+    """Around a wait for the other hosts, which Python cannot interrupt and JAX would abort."""
+
+    def give_up() -> None:
+        line = f"jaxrl: error: not all hosts joined within {_JOIN_SECONDS} s; see their output"
+        print(line, file=sys.stderr, flush=True)
+        os._exit(1)
+
+    notice = threading.Timer(_PATIENCE, _log.warning, ["waiting for the other hosts"])
+    limit = threading.Timer(_JOIN_SECONDS, give_up)
+    handler = signal.signal(signal.SIGINT, signal.SIG_DFL)
+    notice.start()
+    limit.start()
+    try:
+        yield
     finally:
         notice.cancel()
+        limit.cancel()
         signal.signal(signal.SIGINT, handler)
 
 

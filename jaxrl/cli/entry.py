@@ -1,17 +1,20 @@
 """Choosing the command, and ending with one line and an exit status."""
 
+import contextlib
 import logging
 import os
 import re
 import signal
 import sys
-from collections.abc import Callable, Sequence
+import traceback
+from collections.abc import Callable, Iterator, Sequence
 
 import jax
 import platformdirs
 
 from jaxrl.cli import browse, cluster, evaluate, export, fit_motors, play, solve, train
-from jaxrl.runs import hosts
+from jaxrl.cli.watch import Failure, Watch
+from jaxrl.runs import hosts, locks
 from jaxrl.runs.lifecycle import Stopped
 from jaxrl_envs import UsageError
 from jaxrl_envs.errors import choose
@@ -28,6 +31,7 @@ _COMMANDS = {
     "solve": solve.solve,
     "fit-motors": fit_motors.fit_motors,
 }
+_ON_ALL_HOSTS = ("train", "resume", "sweep")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -51,40 +55,75 @@ def run(command: Callable[[list[str]], None], arguments: list[str]) -> int:
     _cache_compilations()
     try:
         command(arguments)
-    except UsageError as error:
-        return _fail(f"error: {error}", 2)
-    except Stopped as stopped:
-        return _fail(str(stopped), 128 + stopped.signal)
-    except KeyboardInterrupt:
-        return _fail("interrupted", 128 + signal.SIGINT)
-    except hosts.Lost as error:
-        return _fail(f"error: {error}", 1)
-    except jax.errors.JaxRuntimeError as error:
-        # JAX passes on what a host environment's callback raised only as text.
-        if inner := re.search(
-            r"^(?:jaxrl_envs\.errors\.)?UsageError: (.*)", str(error), re.MULTILINE
-        ):
-            return _fail(f"error: {inner[1]}", 2)
-        if not str(error).startswith("RESOURCE_EXHAUSTED"):
+    except (Exception, KeyboardInterrupt) as error:
+        if (failure := _explain(error)) is None:
             raise
-        return _fail(f"error: {str(error).splitlines()[0]} Use smaller sizes or fewer seeds.", 2)
+        print(failure.text, file=sys.stderr)
+        cluster.limit_exit(failure.status)
+        return failure.status
     return 0
 
 
+def _explain(error: BaseException) -> Failure | None:
+    """The line and the exit status, if `error` needs no traceback."""
+
+    def failure(status: int, message: str, label: str = "error: ") -> Failure:
+        line = " ".join(message.splitlines())
+        return Failure(status, line, f"jaxrl: {label}{line}")
+
+    match error:
+        case UsageError():
+            return failure(2, str(error))
+        case Stopped():
+            return failure(128 + error.signal, str(error), label="")
+        case KeyboardInterrupt():
+            return failure(128 + signal.SIGINT, "interrupted", label="")
+        case hosts.Lost():
+            return failure(1, str(error))
+        case jax.errors.JaxRuntimeError():
+            # JAX passes on what a host environment's callback raised only as text.
+            if inner := re.search(r"(?m)^(?:jaxrl_envs\.errors\.)?UsageError: (.*)", str(error)):
+                return failure(2, inner[1])
+            if str(error).startswith("RESOURCE_EXHAUSTED"):
+                cause = str(error).splitlines()[0]
+                return failure(2, f"{cause} Use smaller sizes or fewer seeds.")
+    return None
+
+
 def _dispatch(arguments: list[str]) -> None:
-    _COMMANDS[choose(arguments[0], _COMMANDS, "command")](arguments[1:])
+    name, arguments = choose(arguments[0], _COMMANDS, "command"), arguments[1:]
+    with _together(name, arguments) if name in _ON_ALL_HOSTS else contextlib.nullcontext():
+        _COMMANDS[name](arguments)
+
+
+@contextlib.contextmanager
+def _together(name: str, arguments: list[str]) -> Iterator[None]:
+    """Joins the other hosts, if there are any. A failure on one then ends the command on all."""
+    cluster.join_first(name, arguments)
+    if not jax.distributed.is_initialized():
+        yield
+        return
+    watch, failure = Watch(), None
+    try:
+        yield
+    except Stopped:  # The hosts agreed on that.
+        raise
+    except BaseException as error:
+        line = traceback.format_exception_only(error)[0].splitlines()[0]
+        failure = _explain(error) or Failure(1, line, traceback.format_exc().rstrip())
+        raise
+    finally:
+        watch.end(failure)
 
 
 def _cache_compilations() -> None:
     """Turns on JAX's persistent cache. JAX's own environment variables come first."""
     if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
-        jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("jaxrl"))
-        jax.config.update("jax_compilation_cache_max_size", 2**30)
+        folder, limit = platformdirs.user_cache_path("jaxrl"), 2**30
+        if locks.are_missing(folder / ".lockfile"):
+            # JAX locks a cache that has a limit, and cannot evict what was written without one.
+            folder, limit = folder / "unlimited", -1
+        jax.config.update("jax_compilation_cache_dir", str(folder))
+        jax.config.update("jax_compilation_cache_max_size", limit)
     if "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS" not in os.environ:
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
-
-
-def _fail(message: str, status: int) -> int:
-    print("jaxrl:", *message.splitlines(), file=sys.stderr)
-    cluster.limit_exit(status)
-    return status
