@@ -78,8 +78,8 @@ class Watch:
             raise hosts.Lost(cause.failure)
 
     def _listen(self) -> None:
-        cause, all_answered = next(_receive(self.link), (_lost(0), False))
-        cause = cause and _Report(*cause)
+        verdict: Any = next(_receive(self.link), (_lost(0), False))
+        cause, all_answered = verdict[0] and _Report(*verdict[0]), verdict[1]
         if cause and not all_answered:
             self._exit(cause)
         self.link.close()

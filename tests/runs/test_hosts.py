@@ -35,13 +35,28 @@ AGENTS = {
     "brax": f"ppo --env brax/inverted_pendulum {ON_POLICY}",
 }
 
-IN_TURN = """
+JOIN = """
 import shlex, sys, jax
-from jaxrl.cli import main
-address, process, *lines = sys.argv[1:]
+address, process, *arguments = sys.argv[1:]
 jax.distributed.initialize(address, 2, int(process), cluster_detection_method="deactivate")
-for line in lines:
+"""
+
+IN_TURN = """
+from jaxrl.cli import main
+for line in arguments:
     assert main(shlex.split(line)) == 0, line
+"""
+
+OWN_MODEL = """
+import jaxrl_envs, mujoco, worlds
+
+def make():
+    from mujoco import mjx
+    model = mjx.put_model(mujoco.MjModel.from_xml_string("<mujoco/>"))
+    print(model.body_mass.device.process_index)
+    return worlds.Counter()
+
+jaxrl_envs.make_env(make)
 """
 
 FAULTS = """
@@ -105,10 +120,10 @@ def two_slurm_tasks(line):
     return ending([launch(f"{line} --distributed", ".", env=env | rank) for rank in ranks])
 
 
-def two_scripts(lines):
-    """Each initialises `jax.distributed` itself, and runs the `lines` in turn on one device."""
+def two_scripts(script, *arguments):
+    """Each has one device, and initialises `jax.distributed` itself."""
     env = environment(address := free_address(), devices=1)
-    commands = [[sys.executable, "-c", IN_TURN, address, i, *lines] for i in "01"]
+    commands = [[sys.executable, "-c", JOIN + script, address, i, *arguments] for i in "01"]
     return ending([subprocess.Popen(x, env=env, stdout=-1, stderr=-1, text=True) for x in commands])
 
 
@@ -151,7 +166,8 @@ def test_every_agent_trains_on_two_processes(cli):
     needs = {"h1": "mujoco", "brax": "brax"}
     names = [name for name in AGENTS if find_spec(needs.get(name, "jax"))]
     common = "--num-envs 4 --total-steps 32 --eval-episodes 0"
-    with two_scripts([f"train {AGENTS[name]} {common} --out {name}" for name in names]) as pair:
+    lines = [f"train {AGENTS[name]} {common} --out {name}" for name in names]
+    with two_scripts(IN_TURN, *lines) as pair:
         finish(pair, seconds=900)
     for name in names:
         row = rows(name)[-1]
@@ -161,6 +177,12 @@ def test_every_agent_trains_on_two_processes(cli):
         actors = [x for x in first if x.startswith("actors.") and first[x].shape[:1] == (4,)]
         for half in (slice(0, 2), slice(2, 4)):
             assert any((first[x][half] != last[x][half]).any() for x in actors), name
+
+
+def test_a_users_mjx_model_is_on_a_local_device():
+    pytest.importorskip("mujoco")
+    with two_scripts(OWN_MODEL) as pair:
+        assert [out.splitlines()[-1] for out, _ in finish(pair)] == ["0", "1"]
 
 
 @pytest.mark.parametrize(
