@@ -40,7 +40,7 @@ def measure(name, library, program, config, out):
     )
     start = f"| `{name}` | {library} {program} |"
     if done.returncode:
-        print(done.stderr, file=sys.stderr)
+        print(*done.stderr.splitlines()[-20:], sep="\n", file=sys.stderr)
         print(f"{start} failed with status {done.returncode} | | | | | |", flush=True)
         return None
     counts = json.loads(done.stdout)

@@ -12,6 +12,7 @@ from pathlib import Path
 import counting
 import jax
 from jax._src import xla_bridge
+from jax._src.interpreters import mlir
 
 H100 = """
 platform_name: "CUDA"
@@ -38,10 +39,14 @@ def compile_for_h100(jitted, *arguments):
     xla_bridge._discover_and_register_pjrt_plugins()
     topology = xla_bridge._topology_factories["cuda"]("", target_config=H100, topology="1x1x1")
     sharding = jax.sharding.SingleDeviceSharding(topology._make_compile_only_devices()[0])
+    # Lowering a callback asks for the running back end, but needs nothing of it on a GPU.
+    mlir.ModuleContext.get_backend = lambda self, optional=False: self.backend
     shapes = jax.eval_shape(lambda x: x, arguments)
     shapes = jax.tree.map(lambda x: x.update(sharding=sharding), shapes)
+    lowered = jitted.lower(*shapes)
+    lowered._lowering.compile_args["host_callbacks"] = []  # The program keeps its calls to them.
     # CUB asks a real card how much memory its sort needs. XLA's own sort counts as one launch.
-    return jitted.lower(*shapes).compile({"xla_gpu_enable_cub_radix_sort": False})
+    return lowered.compile({"xla_gpu_enable_cub_radix_sort": False})
 
 
 def serve(**programs):

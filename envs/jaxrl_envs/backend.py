@@ -58,11 +58,11 @@ def while_loop(cond: Callable[[T], Array], body: Callable[[T], T], init: T, *, m
 
 
 def fori_loop(
-    count: ArrayLike, body: Callable[[Array, T], T], init: T, *, most: int, unroll: bool = False
+    count: ArrayLike, body: Callable[[Array, T], T], init: T, *, most: int, unroll: int = 1
 ) -> T:
     """`lax.fori_loop` from 0 to a traced `count` of at `most` so many. An accelerator makes all.
 
-    With `unroll` it also writes them out, which fuses a small `body` into one kernel.
+    It also writes out `unroll` passes at a time, which fuses them if `body` is small.
     """
     body, zero = jax.jit(body), jnp.int32(0)
 

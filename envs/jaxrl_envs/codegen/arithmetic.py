@@ -4,13 +4,18 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
+from jaxrl_envs import backend
 from jaxrl_envs.codegen.values import FAILED, POSITIONS, UNKNOWN, Value, sequence, too_large
 
 Flagged = tuple[Array, Array]
+
+_EUCLID_STEPS = 45
+"""The most that int32 needs: for the 45th and 46th Fibonacci numbers."""
 
 _TRIALS = np.arange(1, 65, dtype=np.float32)
 _PASCAL = np.array(
@@ -54,8 +59,19 @@ def shift_right(a: Array, b: Array) -> Flagged:
     return a >> b.clip(0, 31), FAILED * (b < 0)
 
 
+def gcd(a: Array, b: Array) -> Array:
+    def divide(_: Array, pair: tuple[Array, Array]) -> tuple[Array, Array]:
+        a, b = pair
+        return jnp.where(b > 0, b, a), jax.lax.rem(a, b.clip(1))
+
+    def all_steps(a: Array, b: Array) -> Array:
+        return jax.lax.fori_loop(0, _EUCLID_STEPS, divide, (abs(a), abs(b)), unroll=9)[0]
+
+    return backend.by_platform(a, b, cpu=jnp.gcd, default=all_steps)
+
+
 def lcm(a: Array, b: Array) -> Flagged:
-    return checked(jnp.multiply)(abs(a) // jnp.gcd(a, b).clip(1), abs(b))
+    return checked(jnp.multiply)(abs(a) // gcd(a, b).clip(1), abs(b))
 
 
 def comb(n: Array, k: Array) -> Flagged:

@@ -140,7 +140,7 @@ def pairs(function: Callable[[Array, Array], Flagged]) -> Callable[[Value], Valu
 
 def iterate(count: Array, body: Callable[[Array, Any], Any], start: Any) -> Any:
     """A loop of up to `LENGTH` passes."""
-    return backend.fori_loop(count, body, start, most=LENGTH, unroll=True)
+    return backend.fori_loop(count, body, start, most=LENGTH, unroll=16)
 
 
 def fold(step: Callable[[Array, Array], Flagged], start: int, x: Value) -> Value:
@@ -149,6 +149,19 @@ def fold(step: Callable[[Array, Array], Flagged], start: int, x: Value) -> Value
         return jnp.where(status, 0, total), jnp.maximum(loop[1], status)
 
     return scalar(*iterate(x.length, advance, (jnp.int32(start), jnp.int32(0))))
+
+
+def reduce(step: Callable[[Array, Array], Flagged], identity: int, x: Value) -> Value:
+    """`fold`, for a costly `step` whose order does not matter. An accelerator takes pairs."""
+
+    def in_pairs(x: Value) -> Value:
+        items, worst = jnp.where(x.live, x.items, identity), jnp.int32(0)
+        while len(items) > 1:
+            items, status = step(*jnp.split(items, 2))
+            items, worst = jnp.where(status, 0, items), jnp.maximum(worst, status.max())
+        return scalar(jnp.where(worst, 0, items[0]), worst)
+
+    return backend.by_platform(x, cpu=lambda x: fold(step, identity, x), default=in_pairs)
 
 
 def _combine(p: Any, a: Array, q: Any, b: Array) -> Flagged:
