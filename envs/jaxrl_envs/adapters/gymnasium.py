@@ -135,6 +135,11 @@ def make(name: str, arguments: dict[str, Any]) -> GymnasiumEnv:
             check_arguments(creator, spec.kwargs | own, name)
         return GymnasiumEnv(f"gymnasium/{name}", factory, factory())
     except (gymnasium.error.DependencyNotInstalled, ImportError) as error:
+        if getattr(error.__cause__, "name", None) == "Box2D":
+            raise UsageError(
+                f"gymnasium/{name} needs Box2D, which is not installed (Linux on ARM has no wheel "
+                "of it); our own lander and car-racing run without it"
+            ) from None
         if module:
             raise
         raise UsageError(f"gymnasium/{name}: {error}") from None
