@@ -1,4 +1,4 @@
-"""Peak memory of `experiments/car_racing.py train` over whole iterations of 16 x 2048 steps."""
+"""Peak memory of `experiments/car_racing.py train` over iterations of 16 x 2048. Not on Windows."""
 
 import argparse
 import resource

@@ -1,8 +1,6 @@
 """What a large replay costs: time for each step, and memory for a million Atari frames."""
 
 import argparse
-import resource
-import sys
 import time
 from statistics import median
 
@@ -79,11 +77,8 @@ def atari_memory():
     state = state._replace(replay=state.replay._replace(frames=frames))
     state = jax.block_until_ready(stepper(agent)(state, 20))
     size = sum(x.nbytes for x in jax.tree.leaves(state.replay))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
-        1 if sys.platform == "darwin" else 1024
-    )
     print(f"A replay of 1M Atari frames takes {size / 1e9:.2f} GB.")
-    print(f"The process peaked at {peak / 1e9:.2f} GB.")
+    print(f"The process peaked at {work.peak_bytes() / 1e9:.2f} GB.")
 
 
 if __name__ == "__main__":

@@ -1,11 +1,12 @@
 """Timing cases. Each job has a process of its own, so that memory and compilation are its own."""
 
+import contextlib
 import json
 import os
-import select
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from pathlib import Path
 from statistics import median
@@ -23,7 +24,7 @@ class Worker:
     """It starts compiling at once, and is given up at the `deadline`, if there is one."""
 
     def __init__(self, job, deadline):
-        self.job, self.deadline, self.answers, self.failure = job, deadline, [], None
+        self.job, self.answers, self.failure, self.timer = job, [], None, None
         python = [sys.executable] if job.library in _INSTALLED else ["uv", "run", "-q", "--script"]
         command = [*python, WORKERS / f"run_{job.library}.py", job.work, json.dumps(job.arguments)]
         self.log = tempfile.TemporaryFile("w+")  # noqa: SIM115
@@ -34,29 +35,35 @@ class Worker:
             )
         except FileNotFoundError:
             self.process, self.failure = None, "uv is not installed"
+        if self.process and deadline:
+            self.timer = threading.Timer(deadline - time.monotonic(), self.give_up)
+            self.timer.start()
 
     def listen(self):
         if self.failure is not None:
             return
-        left = self.deadline and max(self.deadline - time.monotonic(), 0)
-        if not select.select([self.process.stdout], [], [], left)[0]:
-            self.process.kill()
-            self.failure = LATE
-        elif line := self.process.stdout.readline():
-            if not line.startswith(b'{"version"'):  # A library printed as it was imported.
-                return self.listen()
-            self.answers.append(json.loads(line))
-        else:
-            status = self.process.wait()
-            self.log.seek(0)
-            self.failure = [f"exit status {status}", *self.log.read().strip().splitlines()][-1]
+        for line in self.process.stdout:
+            if line.startswith(b'{"version"'):  # Else a library printed as it was imported.
+                self.answers.append(json.loads(line))
+                return
+        status = self.process.wait()
+        self.log.seek(0)
+        last_words = [f"exit status {status}", *self.log.read().strip().splitlines()][-1]
+        self.failure = self.failure or last_words
+
+    def give_up(self):
+        self.failure = self.failure or LATE
+        self.process.kill()
 
     def take_turn(self, seconds):
         if self.failure is None:
-            self.process.stdin.write(f"{seconds}\n".encode())
+            with contextlib.suppress(OSError):  # It has ended, and `listen` finds out why.
+                self.process.stdin.write(f"{seconds}\n".encode())
             self.listen()
 
     def close(self):
+        if self.timer:
+            self.timer.cancel()
         if self.process:
             try:
                 self.process.communicate(timeout=20)  # It ends with its input.

@@ -2,7 +2,6 @@
 
 import json
 import os
-import resource
 import sys
 import time
 
@@ -80,9 +79,20 @@ def serve(version, **works):
         answer(began, steps)
 
 
-def _memory():
+def peak_bytes():
+    """The most memory that this process has held."""
+    if sys.platform == "win32":
+        import psutil
+
+        return psutil.Process().memory_info().peak_wset
+    import resource
+
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    facts = {"peak_mb": peak / (2**20 if sys.platform == "darwin" else 2**10), "device": "cpu"}
+    return peak if sys.platform == "darwin" else peak * 2**10
+
+
+def _memory():
+    facts = {"peak_mb": peak_bytes() / 2**20, "device": "cpu"}
     statistics = {}
     if jax := sys.modules.get("jax"):
         facts["device"], statistics = jax.default_backend(), jax.devices()[0].memory_stats() or {}

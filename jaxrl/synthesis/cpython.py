@@ -1,8 +1,8 @@
 """Running printed code in a CPython of its own, with limits. This file is also that process."""
 
 import contextlib
+import faulthandler
 import json
-import resource
 import subprocess
 import sys
 from typing import Any
@@ -20,10 +20,19 @@ def passes(code: str, name: str, cases: list[tuple[list[Any], Any]]) -> list[boo
     return [{"1": True, "0": False}.get(verdict) for verdict in done.stdout.ljust(len(cases))]
 
 
-def _main() -> None:
+def _limit_this_process() -> None:
+    try:
+        import resource
+    except ModuleNotFoundError:  # Windows: a watchdog on the wall clock, and no limit on memory.
+        faulthandler.dump_traceback_later(SECONDS, exit=True)
+        return
     resource.setrlimit(resource.RLIMIT_CPU, (SECONDS, SECONDS))
     with contextlib.suppress(ValueError):  # macOS has no limit on memory.
         resource.setrlimit(resource.RLIMIT_AS, (BYTES, BYTES))
+
+
+def _main() -> None:
+    _limit_this_process()
     code, name, cases = json.load(sys.stdin)
     exec(code, namespace := {})
     for arguments, expected in cases:
