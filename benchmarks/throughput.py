@@ -19,7 +19,12 @@ def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="under five minutes, with no peers")
     parser.add_argument("--no-peers", action="store_true")
-    parser.add_argument("--kinds", nargs="+", choices=("environment", "agent", "race"))
+    parser.add_argument(
+        "--kinds",
+        nargs="+",
+        choices=("environment", "agent", "large", "race"),
+        help="(all; on a CPU, all but the large presets)",
+    )
     parser.add_argument("--only", nargs="+", metavar="NAME", help="environments, presets or races")
     parser.add_argument("--turns", type=int, help="timed, for each case (5, or 2 if quick)")
     parser.add_argument("--out", type=Path, default=Path("runs/throughput"), metavar="DIR")
@@ -31,6 +36,8 @@ def main(arguments=None):
     hardware = measuring.hardware()
     on_cpu = hardware["backend"] == "cpu"
     chosen = cases.quick() if options.quick else list(cases.full(accelerator=not on_cpu))
+    if "large" in (options.kinds or ()) and (on_cpu or options.quick):
+        chosen += cases.large()
     chosen = [case for case in chosen if case.kind in (options.kinds or [case.kind])]
     if unknown := set(options.only or ()) - (names := {case.name for case in chosen}):
         parser.error(f"no case is named {min(unknown)}; choose from {', '.join(sorted(names))}")

@@ -10,7 +10,8 @@ from suite import cases
 
 def test_it_covers_every_preset_and_environment_of_ours():
     named = {(case.kind, case.name) for case in cases.full(accelerator=True)}
-    assert {("agent", name) for name in preset_names()} <= named
+    assert {(kind, name) for name in preset_names() for kind in ("agent", "large")} <= named
+    assert all(case.kind != "large" for case in cases.full(accelerator=False))
     assert {("environment", name) for name in own_names()} <= named
     assert all(len(case.jobs) == 1 for case in cases.quick())
 

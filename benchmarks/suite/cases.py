@@ -13,7 +13,8 @@ class Job(NamedTuple):
 
 class Case(NamedTuple):
     kind: str
-    """`environment` under random actions, `agent` as its preset trains, or `race` on equal work."""
+    """`environment` under random actions, `agent` as its preset trains, `large` as it trains with
+    `--size large`, or `race` on equal work."""
     name: str
     envs: int
     seeds: int
@@ -78,6 +79,24 @@ def agent(name, envs=None, seeds=1):
     return Case("agent", name, envs, seeds, [job])
 
 
+def large_preset(name):
+    from jaxrl.runs import config  # The kit imports this file before it installs anything.
+
+    envs = config.merge(config.preset_settings(name, "large")).num_envs
+    job = Job("jaxrl", "preset", {"name": name, "num_envs": envs, "seeds": 1, "size": "large"})
+    return Case("large", name, envs, 1, [job])
+
+
+def large():
+    return [large_preset(name) for name in _AGENTS]
+
+
+def widest_environments():
+    """Each of ours on the device, as many as an accelerator gets."""
+    found = {c.name: c for c in full(accelerator=True) if c.kind == "environment"}
+    return [environment(n, c.envs) for n, c in found.items() if "/" not in n]
+
+
 def in_bfloat16(name):
     (job,) = (case := agent(name)).jobs
     job.arguments["compute_dtype"] = "bfloat16"
@@ -113,6 +132,7 @@ def full(accelerator):
     yield from (population(seeds, 2**14) for seeds in (1, 8, 64))
     if accelerator:
         yield population(2048, 500_000)
+        yield from large()
     for name, (sizes, *_) in _RACES.items():
         yield from (race(name, envs) for envs in sizes)
 

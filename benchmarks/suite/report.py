@@ -3,8 +3,6 @@
 import collections
 import json
 
-from matplotlib.figure import Figure
-
 HEADER = (
     "| Kind | Name | Envs | Seeds | Library | Steps/s | Ours over it (range) | Compile | Memory |\n"
     "|---|---|---|---|---|---|---|---|---|"
@@ -17,6 +15,13 @@ def describe(hardware):
         f"{devices}{hardware['processor']}, cores: {hardware['cores']}; "
         f"Python {hardware['python']}, jax {hardware['jax']}"
     )
+
+
+def memory(row):
+    device = (
+        row["device_peak_mb"] and f", and {row['device_peak_mb']:,.0f} MB on the {row['device']}"
+    )
+    return f"{row['peak_mb']:,.0f} MB{device or ''}"
 
 
 def line(row):
@@ -35,10 +40,8 @@ def line(row):
             row["ratio"], *row["ratio_range"]
         )
         seconds = row["compile_seconds"] and f"{row['compile_seconds']:.0f} s"
-        memory = f"{row['peak_mb']:,.0f} MB"
-        if row["device_peak_mb"]:
-            memory += f", and {row['device_peak_mb']:,.0f} MB on the {row['device']}"
-        cells += [library, f"{row['steps_per_second']:,.0f}", ratio or "", seconds or "", memory]
+        rate = f"{row['steps_per_second']:,.0f}"
+        cells += [library, rate, ratio or "", seconds or "", memory(row)]
     return f"| {' | '.join(map(str, cells))} |"
 
 
@@ -51,6 +54,8 @@ def write(folder, hardware, rows):
 
 
 def plot(folder, hardware, rows):
+    from matplotlib.figure import Figure  # The kit imports this file before it installs anything.
+
     rows = [row for row in rows if "error" not in row]
     figure = Figure(figsize=(13, 9), layout="constrained")
     figure.suptitle(describe(hardware))

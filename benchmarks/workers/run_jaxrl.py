@@ -107,9 +107,9 @@ def stepping(agent):
     return run
 
 
-def preset(name, num_envs, seeds, **changes):
+def preset(name, num_envs, seeds, size="default", **changes):
     """What `jaxrl train` runs between its logs. More environments get as much more learning."""
-    config = configs.read(configs.preset_path(name))
+    config = configs.merge(configs.preset_settings(name, size))
     changes |= {"num_envs": num_envs, "seeds": seeds, "eval_episodes": 0, "save_replay": False}
     if hasattr(config, "replay_size"):
         changes["batch_size"] = config.batch_size * num_envs // config.num_envs
