@@ -7,13 +7,16 @@ import pytest
 # Set before JAX is imported. The processes that tests start inherit them.
 os.environ["JAX_NUM_CPU_DEVICES"] = "4"
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
-os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"
-# The tests compile much and run little.
-os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0"
-if importlib.metadata.version("jaxlib").startswith("0.10."):  # Later ones refuse this flag.
-    os.environ["XLA_FLAGS"] += " --xla_cpu_use_fusion_emitters=false"
+# The tests compile much and run little. Any XLA_FLAGS, even empty, leave XLA's optimiser on.
+if "XLA_FLAGS" not in os.environ:
+    os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0"
+    if importlib.metadata.version("jaxlib").startswith("0.10."):  # Later ones refuse this flag.
+        os.environ["XLA_FLAGS"] += " --xla_cpu_use_fusion_emitters=false"
+os.environ["XLA_FLAGS"] += " --xla_gpu_deterministic_ops=true"  # Runs are compared to the bit.
 os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.1"
-os.environ["PYTHONPATH"] = os.path.dirname(__file__)
+os.environ["PYTHONPATH"] = os.pathsep.join(
+    filter(None, [os.path.dirname(__file__), os.environ.get("PYTHONPATH")])
+)
 gc.set_threshold(200_000)  # Tracing makes many objects and few cycles.
 
 
@@ -24,6 +27,18 @@ def compilation_cache(tmp_path_factory):
 
     path = os.environ["JAX_COMPILATION_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
     jax.config.update("jax_compilation_cache_dir", path)
+
+
+@pytest.fixture
+def full_precision():
+    """Matrix products in float32, for comparisons that a GPU's TF32 or a TPU's bfloat16 would fail.
+
+    A CPU has it anyway, and asking would only compile everything again.
+    """
+    import jax
+
+    with jax.default_matmul_precision(None if jax.default_backend() == "cpu" else "highest"):
+        yield
 
 
 @pytest.fixture

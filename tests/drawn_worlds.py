@@ -1,7 +1,7 @@
 """Small environments whose pictures tell their state, and a reader of videos."""
 
-import av
 import numpy as np
+import pytest
 
 from jaxrl_envs import TimeLimit
 from worlds import Counter, GymCounter
@@ -12,7 +12,7 @@ SHADE = 40
 
 def read_video(path):
     """The frames, and the times in seconds at which they are shown."""
-    with av.open(str(path)) as container:
+    with pytest.importorskip("av").open(str(path)) as container:
         frames = [(f.to_ndarray(format="rgb24"), f.time) for f in container.decode(video=0)]
     return np.array([picture for picture, _ in frames]), np.array([time for _, time in frames])
 

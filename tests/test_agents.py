@@ -1,5 +1,7 @@
 """The promises that all five agents keep, each on its own environment."""
 
+from typing import Any, NamedTuple
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -8,7 +10,7 @@ from jax.sharding import Mesh, PartitionSpec
 
 import jaxrl
 from jaxrl.agent import State
-from jaxrl.runs import arrays, yaml_io
+from jaxrl.runs import arrays
 from jaxrl.runs import config as configs
 from jaxrl.runs.checkpoints import Checkpoint, Checkpoints
 from support import assert_same
@@ -36,24 +38,32 @@ def close(a, b):
     assert_same((a.actors.observation, a_metrics), (b.actors.observation, b_metrics), 2e-3)
 
 
-@pytest.mark.parametrize("preset", AGENTS)
-def test_an_agent_is_pure_and_runs_under_every_transformation(
-    preset, four_devices, tmp_path, monkeypatch
-):
-    if preset == "h1":
+class Built(NamedTuple):
+    agent: Any
+    shared: Any
+    """The same, for several devices."""
+    step: Any
+    states: list
+    """The first of two seeds."""
+
+
+@pytest.fixture(scope="module", params=AGENTS)
+def built(request):
+    if (preset := request.param) == "h1":
         pytest.importorskip("mujoco")
-    settings = yaml_io.read_mapping(configs.preset_path(preset))
-    config = configs.merge(settings, AGENTS[preset] | {"num_envs": 4})
+    config = configs.merge(configs.preset_settings(preset), AGENTS[preset] | {"num_envs": 4})
     env = jaxrl.make_env(config.env, **config.env_args)
     agent, shared = (configs.make_agent(config, env, axis) for axis in (None, "devices"))
     states = [agent.init(jax.random.key(seed), 1000) for seed in range(2)]
+    return Built(agent, shared, jax.jit(agent.step), states)
 
-    step = jax.jit(agent.step)
-    results = [step(state) for state in states]
-    after, metrics = results[0]
+
+def test_an_agent_is_pure_and_resumes_exactly(built, tmp_path, monkeypatch):
+    agent, _, step, states = built
+    after, metrics = step(states[0])
     assert np.isfinite(metrics["loss"]) and metrics["grad_norm"] > 0
 
-    # Resuming is exact, and nothing compiles again for a later or a restored state.
+    # Nothing compiles again for a later or a restored state.
     (store := Checkpoints(tmp_path)).save(Checkpoint(1, {"state": arrays.flatten(after)}, {}))
     restored = jax.device_put(arrays.unflatten(after, store.newest("state").parts["state"]))
     with monkeypatch.context() as patch:
@@ -66,9 +76,17 @@ def test_an_agent_is_pure_and_runs_under_every_transformation(
     lowered = jax.export.export(flat, platforms=["cuda", "tpu"])(leaves)
     assert "callback" not in lowered.mlir_module()
 
+
+def test_an_agent_under_vmap_equals_separate_seeds(built, full_precision):
+    agent, _, step, states = built
     mapped = jax.jit(jax.vmap(agent.step))(each(lambda *x: jnp.stack(x), *states))
-    for seed, result in enumerate(results):
-        close(each(lambda x, seed=seed: x[seed], mapped), result)
+    for seed, state in enumerate(states):
+        close(each(lambda x, seed=seed: x[seed], mapped), step(state))
+
+
+def test_an_agent_on_two_devices_equals_one(built, four_devices, full_precision):
+    _, shared, step, states = built
+    after, _ = alone = step(states[0])
 
     whole, split = PartitionSpec(), PartitionSpec("devices")
     layout = State(whole, split, split, whole, whole, whole)
@@ -77,7 +95,7 @@ def test_an_agent_is_pure_and_runs_under_every_transformation(
     sharded = jax.jit(jax.shard_map(shared.step, mesh=mesh, check_vma=False, **specs))(states[0])
     assert_same(sharded[0].actors.observation, after.actors.observation, 2e-3)
     if after.replay is None:  # Devices draw from replays of their own.
-        close(sharded, results[0])
+        close(sharded, alone)
 
     halves = each(lambda x: x.reshape(2, 2, *x.shape[1:]), states[0][1:3])
     pmapped = jax.pmap(shared.step, "devices", in_axes=(SPLIT,), devices=four_devices[:2])

@@ -26,6 +26,7 @@ def member(tree, index):
 
 
 @pytest.mark.parametrize("lstm_size", [0, 4])
+@pytest.mark.usefixtures("full_precision")
 def test_vmap_over_seeds_and_every_float_equals_separate_runs(lstm_size):
     defaults = {k: v for k, v in vars(jaxrl.PPOConfig()).items() if isinstance(v, float)}
     floats = {name: jnp.array([value, 0.5 * value]) for name, value in defaults.items()}
@@ -40,6 +41,7 @@ def test_vmap_over_seeds_and_every_float_equals_separate_runs(lstm_size):
 
 
 @pytest.mark.parametrize(("transform", "lstm_size"), [("pmap", 0), ("shard_map", 4)])
+@pytest.mark.usefixtures("full_precision")
 def test_four_devices_equal_one(four_devices, transform, lstm_size):
     # With one minibatch, both see the same batch. With no clipping, Adam's first moment is a
     # plain average of the gradients, and would show a wrong factor.

@@ -148,6 +148,7 @@ def score(key, axis_name=None, **settings):
     return state.learner, metrics, jaxrl.evaluate(agent.policy(state), env, key, episodes=3)
 
 
+@pytest.mark.usefixtures("full_precision")
 def test_vmap_over_seeds_and_every_float_equals_separate_runs():
     defaults = {k: v for k, v in vars(jaxrl.IQNConfig()).items() if isinstance(v, float)}
     floats = {name: jnp.array([value, 0.5 * value]) for name, value in defaults.items()}
@@ -157,6 +158,7 @@ def test_vmap_over_seeds_and_every_float_equals_separate_runs():
         assert_same(member(together, i), run(keys[i], member(floats, i)), 1e-3)
 
 
+@pytest.mark.usefixtures("full_precision")
 def test_devices_learn_as_one_from_their_own_replays(four_devices):
     four = jax.pmap(lambda key: score(key, "devices"), "devices")(jax.random.split(KEY, 4))
     assert_same(member(four, 0)[:2], member(four, 3)[:2])

@@ -57,6 +57,7 @@ def test_only_an_lstm_can_remember(lstm_size, low, high):
 
 
 @pytest.mark.parametrize("settings", [{}, {"lstm_size": 8, "sequence_length": 4}])
+@pytest.mark.usefixtures("full_precision")
 def test_ratios_are_one_until_the_weights_move(settings):
     # The wide Gaussian is mostly clipped, and episodes end inside windows and across rollouts.
     _, metrics = trained(Drift(length=7), 4, learning_rate=0, initial_std=3, **settings)
@@ -70,6 +71,7 @@ class Identity(nn.Module):
 
 
 @pytest.mark.parametrize("terminate", [False, True])
+@pytest.mark.usefixtures("full_precision")
 def test_the_critics_targets_match_a_plain_loop(terminate):
     # A frozen linear critic on a counter: V(count) = slope * count, and V(3) is never an input.
     settings = {"learning_rate": 0, "gamma": 0.9, "gae_lambda": 0.8, "normalize_values": False}

@@ -12,6 +12,8 @@ from jaxrl.networks.torsos import MLP
 from jaxrl.randomness import Keys, training_seed
 from worlds import Drift
 
+pytestmark = pytest.mark.usefixtures("full_precision")
+
 
 @pytest.mark.parametrize(("core", "num_envs"), [(Memoryless(), 1500), (LSTM(4), 40)])
 def test_values_match_stepping_the_network_by_hand(core, num_envs):

@@ -32,6 +32,7 @@ def test_the_mirror_teaches_the_side_that_is_never_seen(settings):
     assert (abs(unseen - np.array([-0.6, 0.5])).max() < 0.1) == bool(settings)
 
 
+@pytest.mark.usefixtures("full_precision")
 def test_the_mirror_loss_of_an_lstm_follows_the_mirrored_episode_across_rollouts():
     settings = {"lstm_size": 8, "sequence_length": 2, "normalize_observations": False}
     agent = jaxrl.ppo(
@@ -59,6 +60,7 @@ def test_ratios_of_both_images_count_as_clipped():
     assert metrics["clip_fraction"][0] > 0.9
 
 
+@pytest.mark.usefixtures("full_precision")
 def test_the_weights_of_the_mirror_and_the_expert_can_be_swept():
     teacher = jaxrl.ppo(Beacon())
     expert = teacher.policy(teacher.init(jax.random.key(1), 1))

@@ -14,6 +14,7 @@ from jaxrl.agents.q_model import QModel
 from jaxrl.replay import Transitions
 from jaxrl.risk import Risk
 
+pytestmark = pytest.mark.usefixtures("full_precision")
 STATES, ACTIONS, BATCH = 6, 4, 7
 N, M, K = 2, 3, 5
 RNG = np.random.default_rng(0)

@@ -94,6 +94,7 @@ def test_it_remembers():
         {"action_levels": 5, "entropy_advantage": 0.1, "frame_stack": 2, "num_islands": 2},
     ],
 )
+@pytest.mark.usefixtures("full_precision")
 def test_whole_sequences_replay_the_steps_that_acted(settings):
     # With one update, the ratios are 1 only if training sees what acting saw: here across
     # episode starts, blow-ups, generations, and more steps than the context holds.
@@ -137,6 +138,7 @@ def outcome(key, axis_name=None, **settings):
     return jaxrl.train(agent, key, 128 * 3)[0].learner
 
 
+@pytest.mark.usefixtures("full_precision")
 def test_devices_and_sweeps_equal_a_single_run(four_devices):
     one = jax.jit(outcome)(KEY)
     four = jax.pmap(lambda key: outcome(key, "devices"), "devices")(jnp.stack([KEY] * 4))

@@ -1,6 +1,5 @@
 import json
 import os
-import pty
 import re
 import subprocess
 import sys
@@ -141,7 +140,7 @@ def test_progress_is_plain_lines_or_a_bar_on_a_terminal(cli):
     )
     assert "\r" not in out
 
-    screen, terminal = pty.openpty()
+    screen, terminal = pytest.importorskip("pty").openpty()
     command = [sys.executable, "-m", "jaxrl", *words(f"{RUN} --out b")]
     subprocess.run(command, stdout=terminal, check=True)
     assert re.search(r"\r100%\|.*\| 320/320.*steps/s.*left", os.read(screen, 2**16).decode())

@@ -15,6 +15,7 @@ from support import TINY
 
 onnxruntime = pytest.importorskip("onnxruntime")
 pytest.importorskip("jax2onnx")
+pytestmark = pytest.mark.usefixtures("full_precision")
 
 DRIVER = Path(__file__).parent.parent / "onnx_driver.py"
 SHORT = "--total-steps 320 --eval-episodes 0 --learning-rate 0.02 --out run"
@@ -60,6 +61,7 @@ def test_onnx_runtime_drives_gymnasium_as_the_policy_does(cli, line, env):
     [("car-racing", "CarRacing-v3", {"continuous": False}), ("world-model", "LunarLander-v3", {})],
 )
 def test_shipped_policies_bring_their_vision_and_memory(cli, name, env, arguments):
+    pytest.importorskip("Box2D")
     cli(f"export pretrained/{name} --out a.onnx")
     assert_drives_alike(jaxrl.load(f"pretrained/{name}").policy, env, 150, **arguments)
 

@@ -6,8 +6,12 @@ import time
 from pathlib import Path
 
 import numpy as np
-import pygame
 import pytest
+
+pytest.importorskip("av")
+pytest.importorskip("pygame")
+
+import pygame
 
 from drawn_worlds import counts, read_video
 from jaxrl.cli import main

@@ -29,6 +29,7 @@ def started(name, **arguments):
     ],
 )
 def test_classic_control_looks_as_in_gymnasium(name, fields):
+    pytest.importorskip("pygame")
     env, twin = make_env(f"gymnax/{name}"), gymnasium.make(name, render_mode="rgb_array").unwrapped
     start, _ = env.reset(jax.random.key(0), None)
     twin.state, twin.last_u = np.array([0.5, -1, 0.25, 0])[: len(fields)], 0.0
@@ -56,6 +57,7 @@ def test_a_maze_shows_the_agent_where_it_is():
 
 @pytest.mark.parametrize("env", ["gymnasium/CartPole-v1", lambda: gymnasium.make("CartPole-v1")])
 def test_gymnasium_draws_the_seeded_episode(env):
+    pytest.importorskip("pygame")
     twin = gymnasium.make("CartPole-v1", render_mode="rgb_array")
     twin.reset(seed=3)
     np.testing.assert_array_equal(started(env)[0].render(), twin.render())

@@ -4,6 +4,8 @@ import jax
 import numpy as np
 import pytest
 
+pytest.importorskip("Box2D")
+
 import jaxrl
 import lander_fidelity as both
 from jaxrl_envs.lander.env import locate

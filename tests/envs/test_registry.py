@@ -9,7 +9,7 @@ from jaxrl_envs import UsageError, make_env
 
 @pytest.mark.parametrize(
     ("name", "on_host"),
-    [("CartPole-v1", False), ("cartpole-V1", False), ("LunarLander-v3", True)],
+    [("CartPole-v1", False), ("cartpole-V1", False), ("Taxi-v4", True)],
 )
 def test_a_bare_name_prefers_the_device(name, on_host):
     assert make_env(name).on_host == on_host
@@ -25,7 +25,7 @@ def test_a_bare_name_prefers_the_device(name, on_host):
         ("CartPole-v1", {"gravty": 1}, "did you mean 'gravity'"),
         ("CartPole-v1", {"gravity": "low"}, "gravity must be a number"),
         ("CartPole-v1", {"max_episode_steps": 0}, "max_episode_steps must be"),
-        ("gymnasium/LunarLander-v3", {"continous": True}, "did you mean 'continuous'"),
+        ("gymnasium/FrozenLake-v1", {"is_slipery": True}, "did you mean 'is_slippery'"),
         ("absent_module:make", {}, "no module 'absent_module'"),
         ("worlds.py:Drift", {}, r"leave out the \.py"),
         ("./worlds:Drift", {}, "not a module name"),

@@ -1,4 +1,3 @@
-import cv2
 import jax
 import numpy as np
 import pytest
@@ -17,7 +16,9 @@ def filtered(images, **settings):
 
 def noise(*shape, blur=0):
     images = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
-    return np.array([cv2.blur(x, (blur, blur)) for x in images]).reshape(shape) if blur else images
+    if blur:
+        images = np.array([pytest.importorskip("cv2").blur(x, (blur, blur)) for x in images])
+    return images.reshape(shape)
 
 
 def test_crop_and_grey():
@@ -29,6 +30,7 @@ def test_crop_and_grey():
 
 @pytest.mark.parametrize(("channels", "strength"), [(1, 1), (3, 2)])
 def test_sharpening_is_opencvs(channels, strength):
+    cv2 = pytest.importorskip("cv2")
     images = noise(3, 9, 13, channels, blur=3)
     kernel = np.diag([0, 1, 0]) + strength * np.array([[0, -1, 0], [-1, 4, -1], [0, -1, 0]])
     expected = np.reshape([cv2.filter2D(x, -1, kernel) for x in images], images.shape)
@@ -41,6 +43,7 @@ def test_sharpening_is_opencvs(channels, strength):
 )
 def test_edges_are_opencvs(size, blur, thresholds):
     """The high thresholds leave most edges to hysteresis, which must not leak between images."""
+    cv2 = pytest.importorskip("cv2")
     images = noise(6, *size, 1, blur=blur)
     expected, strong = (
         np.array([cv2.Canny(x, low, thresholds[1]) for x in images]) for low in thresholds

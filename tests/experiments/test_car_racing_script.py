@@ -2,7 +2,6 @@ import json
 import runpy
 from pathlib import Path
 
-import av
 import jax
 import numpy as np
 import pytest
@@ -11,6 +10,8 @@ import jaxrl
 from jaxrl.cli import entry
 from jaxrl_envs.car_racing.env import Rules
 from support import rows, saved_steps, words
+
+av = pytest.importorskip("av")
 
 SCRIPT = runpy.run_path(str(Path(__file__).parents[2] / "experiments" / "car_racing.py"))
 SHORT = "train --num-envs 2 --num-steps 8 --seq-len 4 --batch-size 2 --num-epochs 1 --hidden-size 8"
@@ -81,7 +82,7 @@ def test_random_play_shows_the_edges_beside_the_game(script, monkeypatch):
 
 @pytest.mark.parametrize("suite", ["gymnasium", "envpool"])
 def test_the_preset_trains_on_the_host(cli, suite):
-    pytest.importorskip(suite)
+    pytest.importorskip("Box2D" if suite == "gymnasium" else suite)
     sizes = "--num-envs 2 --num-steps 4 --sequence-length 4 --num-minibatches 1 --total-steps 1"
     env = f"--env {suite}/CarRacing-v3 --env-args max_episode_steps=5"
     cli(f"train car-racing {env} {sizes} --eval-episodes 1 --out run")

@@ -3,13 +3,13 @@ import runpy
 import shutil
 from pathlib import Path
 
-import av
 import pytest
 
 import jaxrl
 from jaxrl.cli import entry
 from support import assert_same_run, rows, words
 
+av = pytest.importorskip("av")
 pytest.importorskip("mujoco.mjx")
 
 SCRIPT = runpy.run_path(str(Path(__file__).parents[2] / "experiments" / "humanoid.py"))

@@ -4,6 +4,9 @@ import sys
 from pathlib import Path
 
 import pytest
+
+pytest.importorskip("tensorboard")
+
 from tensorboard.backend.event_processing.event_multiplexer import EventMultiplexer
 
 import jaxrl

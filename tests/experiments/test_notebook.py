@@ -2,7 +2,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-import nbformat
+import pytest
+
+nbformat = pytest.importorskip("nbformat")
 
 NOTEBOOK = Path(__file__).parents[2] / "experiments/tour.ipynb"
 

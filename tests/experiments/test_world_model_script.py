@@ -41,11 +41,13 @@ def test_a_run_resumes_exactly_in_mid_generation(cli):
 
 
 def test_it_trains_and_evolves_on_the_host(cli):
+    pytest.importorskip("Box2D")
     cli(f"train world-model {SHORT} --env gymnasium/LunarLander-v3 --total-steps 128 --out run")
     assert len({row["fitness_best"] for row in rows("run")}) == 3
 
 
 def test_the_shipped_policy_lands_for_real_and_plans(cli):
+    pytest.importorskip("Box2D")
     line = "eval pretrained/world-model --episodes 8 --json"
     assert json.loads(cli(f"{line} --env gymnasium/LunarLander-v3").out)["return_mean"] > 200
     assert json.loads(cli(f"{line} --plan --horizon 8").out)["return_mean"] > 200

@@ -6,6 +6,8 @@ from jaxrl import UsageError
 from jaxrl.networks import convolution
 from jaxrl.networks.convolution import Conv
 
+pytestmark = pytest.mark.usefixtures("full_precision")
+
 
 @pytest.mark.parametrize("form", ["_by_patches", "_in_pieces", "_native"])
 @pytest.mark.parametrize(("batch", "size", "stride"), [(2, 3, 1), (2, 4, 2), (2, 2, 3), (20, 3, 1)])

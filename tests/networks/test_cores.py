@@ -6,6 +6,8 @@ from scipy.special import expit
 
 from jaxrl.networks.cores import LSTM, unroll
 
+pytestmark = pytest.mark.usefixtures("full_precision")
+
 
 @pytest.mark.parametrize("split", range(5))
 def test_memory_clears_before_an_episodes_first_step(split):

@@ -6,6 +6,8 @@ from jaxrl.networks.initialization import initialize
 from jaxrl.networks.layers import Dense
 from jaxrl.networks.torsos import MLP
 
+pytestmark = pytest.mark.usefixtures("full_precision")
+
 
 @pytest.mark.parametrize(("batch", "outputs"), [(3, 1), (70, 1), (70, 4), (70, 9), (1024, 9)])
 def test_dense_and_its_derivatives_match_numpy(batch, outputs):

@@ -7,6 +7,7 @@ from jaxrl.networks.layers import NoisyDense
 from jaxrl.networks.q_network import QNetwork, scale_noise
 from jaxrl.networks.torsos import MLP, ConvMLP
 
+pytestmark = pytest.mark.usefixtures("full_precision")
 KEY = jax.random.key(0)
 
 

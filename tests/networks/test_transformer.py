@@ -6,6 +6,7 @@ import pytest
 from jaxrl.networks.initialization import initialize
 from jaxrl.networks.transformer import Transformer
 
+pytestmark = pytest.mark.usefixtures("full_precision")
 T, B, CONTEXT = 24, 3, 4
 NETWORK, KEY = Transformer(width=8, depth=2, heads=2, context=CONTEXT), jax.random.key(0)
 TOKENS = np.random.default_rng(0).normal(size=(T, B, 5)).astype(np.float32)

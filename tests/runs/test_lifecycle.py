@@ -22,6 +22,7 @@ def store(run):
     return Checkpoints(Path(run, "checkpoints").absolute())
 
 
+@pytest.mark.usefixtures("full_precision")
 def test_a_run_equals_bare_train_whatever_it_logs_and_saves(cli):
     cli(f"{RUN} --seed 3 --out a --eval-episodes 0")
     cli(f"{RUN} --seed 3 --out b --log-every 1 --checkpoint-seconds 0 --keep-every 100")
@@ -51,6 +52,7 @@ def test_a_runs_config_repeats_it(cli):
 
 
 @pytest.mark.parametrize("side_by_side", [False, True])
+@pytest.mark.usefixtures("full_precision")
 def test_member_i_uses_seed_s_plus_i(cli, monkeypatch, side_by_side):
     monkeypatch.setattr(program, "side_by_side", lambda env: side_by_side)
     cli(f"{RUN} --seed 3 --out one")
@@ -197,6 +199,7 @@ def test_an_edited_or_newer_run_is_refused_untouched(cli):
     assert "newer jaxrl" in cli("eval a", 2).err
 
 
+@pytest.mark.usefixtures("full_precision")
 def test_a_run_of_format_1_opens_and_continues(cli):
     shutil.unpack_archive(Path(__file__).with_name("format_1.tar.gz"), filter="data")
     expected = json.loads(Path("format_1/expected.json").read_text())

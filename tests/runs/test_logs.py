@@ -1,5 +1,8 @@
 import numpy as np
 import pytest
+
+pytest.importorskip("tensorboard")
+
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from jaxrl import UsageError

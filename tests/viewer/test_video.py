@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+pytest.importorskip("av")
+
 from drawn_worlds import read_video
 from jaxrl.viewer.episodes import Frame
 from jaxrl.viewer.layout import Layout

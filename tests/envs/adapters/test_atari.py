@@ -5,10 +5,13 @@ import subprocess
 import sys
 from contextlib import closing
 
-import ale_py
 import gymnasium
 import numpy as np
 import pytest
+
+pytest.importorskip("ale_py")
+
+import ale_py
 from ale_py import roms
 
 from jaxrl_envs import UsageError, make_env, spaces

@@ -19,7 +19,7 @@ def test_tuple_observations_and_arguments():
     env = make_env("gymnasium/Blackjack-v1")
     first, _ = play(env, [[0]])
     assert env.observation_space.contains(tuple(int(x[0]) for x in first))
-    assert make_env("LunarLander-v3", continuous=True).action_space.shape == (2,)
+    assert make_env("gymnasium/FrozenLake-v1", map_name="8x8").observation_space.n == 64
 
 
 def test_a_space_with_no_fixed_shape_is_named():

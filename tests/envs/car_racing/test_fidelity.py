@@ -4,6 +4,9 @@ import jax
 import numpy as np
 import pytest
 
+pytest.importorskip("Box2D")
+pytest.importorskip("cv2")
+
 import racing_fidelity as both
 from jaxrl_envs.car_racing.road import pave
 from jaxrl_envs.car_racing.track import Track
