@@ -10,8 +10,8 @@ from suite import cases
 _MINATAR = {"Breakout": 28, "Asterix": 65.8, "Freeway": 65.9, "SpaceInvaders": 163}
 """The default size's scores, from docs/results.md."""
 
-_WALKING = 0
-"""Nine tenths of the return of `pretrained/jvrc_walk`."""
+_WALKING = 340
+"""95% of the return of `pretrained/jvrc_walk`."""
 
 
 def cartpole(node):
