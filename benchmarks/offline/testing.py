@@ -20,6 +20,7 @@ def tests(node, paths):
         f"--override-ini=cache_dir={scratch / 'cache'}",
         *("-p", "xdist.plugin"),  # And no other plugin that the node happens to have.
         PYTEST_DISABLE_PLUGIN_AUTOLOAD="1",
+        PYTHONDONTWRITEBYTECODE="1",  # Or pytest leaves some among the node's packages.
         XLA_FLAGS=os.environ.get("XLA_FLAGS", ""),
     )
     summary = "out of time: " * done.late + done.last_line.strip("= ")
