@@ -23,7 +23,9 @@ def tests(node, paths):
         PYTHONDONTWRITEBYTECODE="1",  # Or pytest leaves some among the node's packages.
         XLA_FLAGS=os.environ.get("XLA_FLAGS", ""),
     )
-    summary = "out of time: " * done.late + done.last_line.strip("= ")
+    summary = done.last_line.strip("= ")
+    if done.late:  # A compilation cannot be interrupted, and then pytest writes no summary.
+        summary = f"out of time after {sum('PASSED' in line for line in done.lines)} passed"
     yield Row(what, summary, verdict=FAILED if done.status else "passed")
     if (scratch / "report.xml").exists():
         for case in ElementTree.parse(scratch / "report.xml").iter("testcase"):
