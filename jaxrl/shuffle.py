@@ -26,7 +26,7 @@ def permutations(key: Key[Array, ""], count: int, size: int) -> Int[Array, "coun
         return (jnp.where(swap, partner, x), _mix(salt + 1)), None
 
     identity = jnp.broadcast_to(jnp.arange(size, dtype=jnp.uint32), (count, size))
-    (orders, _), _ = backend.scan(swap_or_not, (identity, rows), length=rounds)
+    (orders, _), _ = backend.scan(swap_or_not, (identity, rows), length=rounds, unroll=4)
     return orders.astype(jnp.int32)
 
 

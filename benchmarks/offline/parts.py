@@ -47,11 +47,6 @@ def quick(node):
     return throughput(node, cases.quick())
 
 
-def backends(node):
-    """A CPU's optimiser takes minutes over a program that is written for an accelerator."""
-    return tests(node, ["tests/test_backends.py", "tests/test_presets.py"], optimize=node.large)
-
-
 def _tests(*names):
     return partial(tests, paths=[f"tests/{name}" for name in names])
 
@@ -62,7 +57,7 @@ PARTS = {
     "minatar": partial(minatar, games=list(_MINATAR)[:1]),
     "car": car,
     "test-agents": _tests("test_agents.py"),
-    "test-backends": backends,
+    "test-backends": _tests("test_backends.py", "test_presets.py"),
     "large": large,
     "test-physics": _tests(
         "envs/humanoid/test_physics.py",

@@ -9,7 +9,7 @@ from offline.installing import ROOT
 from offline.results import FAILED, Row
 
 
-def tests(node, paths, optimize=True):
+def tests(node, paths):
     what = ", ".join(path.removeprefix("tests/") for path in paths)
     scratch = Path(tempfile.mkdtemp(dir=node.scratch))
     done = node.python(
@@ -21,7 +21,7 @@ def tests(node, paths, optimize=True):
         *("-p", "xdist.plugin"),  # And no other plugin that the node happens to have.
         PYTEST_DISABLE_PLUGIN_AUTOLOAD="1",
         PYTHONDONTWRITEBYTECODE="1",  # Or pytest leaves some among the node's packages.
-        **({"XLA_FLAGS": os.environ.get("XLA_FLAGS", "")} if optimize else {}),
+        XLA_FLAGS=os.environ.get("XLA_FLAGS", ""),
     )
     summary = done.last_line.strip("= ")
     if done.late:  # A compilation cannot be interrupted, and then pytest writes no summary.

@@ -41,9 +41,35 @@ class ForBrax(envs.Env):
         return state.replace(done=fell.astype("f"), info=state.info | {"key": key}, **changes)
 
 
+def train_like(config, **more):
+    if "device_put_replicated" not in dir(jax):  # JAX has dropped it, and Brax still calls it.
+        jax.device_put_replicated = lambda x, devices: jax.pmap(lambda _: x)(
+            jnp.zeros(len(devices))
+        )
+    train(
+        ForBrax(jaxrl.make_env(config.env).env),
+        run_evals=False,
+        episode_length=400,
+        num_envs=config.num_envs,
+        unroll_length=config.num_steps,
+        batch_size=config.num_envs // config.num_minibatches,
+        num_minibatches=config.num_minibatches,
+        num_updates_per_batch=config.num_epochs,
+        normalize_observations=True,
+        max_grad_norm=config.max_grad_norm,
+        network_factory=functools.partial(
+            networks.make_ppo_networks,
+            policy_hidden_layer_sizes=config.hidden_sizes,
+            value_hidden_layer_sizes=config.hidden_sizes,
+            activation=getattr(jax.nn, config.activation),
+        ),
+        **more,
+    )
+
+
 def humanoid(num_envs, steps):
     """Brax owns its loop, so it runs in a thread and waits for its turn in its own callback."""
-    config = configs.read(configs.preset_path(work.HUMANOID))
+    config = configs.merge(configs.preset_settings(work.HUMANOID), {"num_envs": num_envs})
     go, done = threading.Semaphore(0), queue.SimpleQueue()
 
     def wait(step, *_):
@@ -52,27 +78,8 @@ def humanoid(num_envs, steps):
 
     def learn():
         try:
-            train(
-                ForBrax(jaxrl.make_env(config.env).env),
-                num_timesteps=steps * _MOST_CALLS,
-                num_evals=1 + _MOST_CALLS,
-                run_evals=False,
-                episode_length=400,
-                num_envs=num_envs,
-                unroll_length=config.num_steps,
-                batch_size=num_envs // config.num_minibatches,
-                num_minibatches=config.num_minibatches,
-                num_updates_per_batch=config.num_epochs,
-                normalize_observations=True,
-                max_grad_norm=config.max_grad_norm,
-                network_factory=functools.partial(
-                    networks.make_ppo_networks,
-                    policy_hidden_layer_sizes=config.hidden_sizes,
-                    value_hidden_layer_sizes=config.hidden_sizes,
-                    activation=getattr(jax.nn, config.activation),
-                ),
-                policy_params_fn=wait,
-            )
+            length = {"num_timesteps": steps * _MOST_CALLS, "num_evals": 1 + _MOST_CALLS}
+            train_like(config, policy_params_fn=wait, **length)
         except Exception as error:
             done.put(error)
 
@@ -87,14 +94,11 @@ def humanoid(num_envs, steps):
         before, step = step, reached()
         return step - before
 
-    if "device_put_replicated" not in dir(jax):  # JAX has dropped it, and Brax still calls it.
-        jax.device_put_replicated = lambda x, devices: jax.pmap(lambda _: x)(
-            jnp.zeros(len(devices))
-        )
     threading.Thread(target=learn, daemon=True).start()
     step = reached()
     run()  # Brax compiles for its first call and again for its second, which is the warm-up.
     return run
 
 
-work.serve(version("brax"), humanoid=humanoid)
+if __name__ == "__main__":
+    work.serve(version("brax"), humanoid=humanoid)

@@ -18,6 +18,12 @@ from support import TINY, assert_same, assert_same_run, rows, saved_steps
 RUN = f"ppo --env worlds:Drift {TINY} --total-steps 320 --eval-episodes 3 --eval-every 320"
 
 
+@pytest.fixture(autouse=True)
+def points_in_turn():
+    with backend.assume("cpu"):
+        yield
+
+
 def results(home):
     return list(csv.DictReader(Path(home, "results.csv").read_text().splitlines()))
 
