@@ -43,7 +43,7 @@ def measure(name, library, program, config, out):
         print(*done.stderr.splitlines()[-20:], sep="\n", file=sys.stderr)
         print(f"{start} failed with status {done.returncode} | | | | | |", flush=True)
         return None
-    counts = json.loads(done.stdout)
+    counts = json.loads(done.stdout.splitlines()[-1])  # Libraries print too.
     cells = "{launches:,} | {waits} | {open_loops} | {gigabytes:.2f} | {seconds:.0f} s"
     steps = f"{config.steps_per_iteration:,}" if program in ("train", "step") else ""
     print(f"{start} {steps} | {cells.format(**counts)} |", flush=True)

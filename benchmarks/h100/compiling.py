@@ -4,7 +4,6 @@ This uses private parts of JAX, so the scripts that import it pin JAX's version.
 """
 
 import json
-import os
 import sys
 import time
 from pathlib import Path
@@ -52,12 +51,10 @@ def compile_for_h100(jitted, *arguments):
 def serve(**programs):
     """Compiles the `(jitted, *arguments)` that the command line names, and prints its counts."""
     name, settings, text_file = sys.argv[1], json.loads(sys.argv[2]), Path(sys.argv[3])
-    answers = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)  # Whatever a library prints.
     began = time.perf_counter()
     compiled = compile_for_h100(*programs[name](**settings))
     seconds, use = time.perf_counter() - began, compiled.memory_analysis()
     text_file.write_text(text := compiled.as_text())
     size = use.argument_size_in_bytes + use.output_size_in_bytes - use.alias_size_in_bytes
     facts = {"gigabytes": (size + use.temp_size_in_bytes) / 1e9, "seconds": seconds}
-    print(json.dumps(counting.count(text)._asdict() | facts), file=answers, flush=True)
+    print(json.dumps(counting.count(text)._asdict() | facts))
