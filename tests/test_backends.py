@@ -110,9 +110,9 @@ def test_an_accelerator_follows_a_weak_edge_for_the_images_height_and_width():
     np.testing.assert_array_equal(cut[50:], whole[50:])
 
 
-@pytest.mark.parametrize("all_starts", [2**30, 0], ids=["drawn ahead", "at each step"])
-def test_resets_and_filters_are_the_same(monkeypatch, all_starts):
-    monkeypatch.setattr(device, "_ALL_STARTS", all_starts)
+@pytest.mark.parametrize("start_bytes", [2048, 0], ids=["drawn ahead", "at each step"])
+def test_resets_and_filters_are_the_same(monkeypatch, start_bytes):
+    monkeypatch.setattr(device, "_ACCELERATOR_START", start_bytes)
     env = Smudge()
     config = AgentConfig(grey_images=True, edge_thresholds=(200, 600), frame_stack=2)
     filtered = config.preprocessing(env.observation_space).wrap(env.vectorize())
@@ -120,6 +120,18 @@ def test_resets_and_filters_are_the_same(monkeypatch, all_starts):
     cpu, accelerator = on_both(lambda: play(env, np.ones((8, 20), np.int32)))
     assert cpu[1].terminated.any() and cpu[1].truncated.any()
     assert_same(cpu, accelerator)
+
+
+def test_large_starts_are_not_held_for_a_whole_rollout():
+    class Heavy(Smudge):
+        def reset(self, key, data):
+            state, image = super().reset(key, data)
+            return (*state, jnp.zeros(1000)), image
+
+    keys = jax.random.split(jax.random.key(0), (8, 4))
+    with backend.assume("accelerator"):
+        assert Heavy().vectorize().draw(keys, keys, None).start is None
+        assert Smudge().vectorize().draw(keys, keys, None).start is not None
 
 
 def test_the_cars_edges_are_the_same():

@@ -35,6 +35,8 @@ def test_a_file_and_flags_override_the_size(cli, tmp_path):
     saved = yaml.safe_load((tmp_path / "a/config.yaml").read_text())
     assert (saved["num_envs"], saved["num_steps"], saved["learning_rate"]) == (2048, 8, 5e-4)
     assert "started with" in cli(f"{line} --out a --resume".replace("--num-envs 4", ""), 2).err
+    (tmp_path / "own.yaml").write_text("Size: large")
+    assert "as --size" in cli(line, 2).err
     assert "invalid choice: 'huge'" in cli(f"{line} --size huge", 2).err
 
 
@@ -43,6 +45,11 @@ def test_an_accelerator_is_told_of_the_large_size(cli, target, hints):
     with backend.assume(target):
         out = cli(f"train ppo {TINY} --total-steps 32 --eval-episodes 0").out
     assert out.count("--size large") == hints
+
+
+def test_thousands_of_host_simulators_get_a_warning(cli):
+    line = "train ppo --size large --env worlds:GymCounter --num-steps 1 --hidden-sizes 4"
+    assert "2048 simulators on the host" in cli(f"{line} --total-steps 1 --eval-episodes 0").err
 
 
 def test_help_shows_the_sizes_defaults(cli, capfd):

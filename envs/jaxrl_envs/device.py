@@ -17,9 +17,8 @@ from jaxrl_envs.protocol import Env, TimeStep, VectorEnv
 Step = tuple[PyTree, PyTree, ArrayLike, ArrayLike, ArrayLike]
 """`(state, observation, reward, terminated, truncated)`."""
 
-_SMALL_START, _ALL_STARTS = 256, 2**30
-"""Starts are drawn for every step of a rollout at once, used or not, if each takes up to the first
-many bytes, or on an accelerator if all of them take up to the second."""
+_CPU_START, _ACCELERATOR_START = 256, 2048
+"""Starts of up to so many bytes are drawn for every step of a rollout at once, used or not."""
 
 
 class JaxEnv(Env):
@@ -45,7 +44,7 @@ class JaxEnv(Env):
         raise UsageError(f"{type(self).__name__} cannot be drawn: it has no render(state, data)")
 
     def vectorize(self, repeat: int = 1) -> VectorEnv:
-        return _vectorize(self, repeat)
+        return vectorize(self, repeat)
 
 
 class TimeLimit(JaxEnv):
@@ -162,7 +161,8 @@ def _measure_one(env: JaxEnv, world: PyTree) -> dict[str, Array]:
     return {str(name): jnp.asarray(x, jnp.float32).reshape(()) for name, x in measures.items()}
 
 
-def _vectorize(env: JaxEnv, repeat: int) -> VectorEnv:
+def vectorize(env: JaxEnv, repeat: int, room_for_starts: int = 0) -> VectorEnv:
+    """An accelerator also draws larger starts ahead, if all fit into `room_for_starts` bytes."""
     begin = jax.jit(partial(reset_one, env))
     reset_all = jax.vmap(begin, (0, None))
     step_all = jax.vmap(partial(_repeat_one, env, repeat), (0, 0, 0, None))
@@ -178,9 +178,9 @@ def _vectorize(env: JaxEnv, repeat: int) -> VectorEnv:
             return jax.tree.map(lambda x: jnp.zeros_like(x, shape=(len(keys), *x.shape)), one)
 
         start = None
-        if _bytes(one) <= _SMALL_START:
+        if _bytes(one) <= _CPU_START:
             start = reset_all(keys, data)
-        elif len(keys) * _bytes(one) <= _ALL_STARTS:
+        elif _bytes(one) <= max(_ACCELERATOR_START, room_for_starts // len(keys)):
             start = backend.by_platform(keys, data, cpu=unread, default=reset_all)
         start = jax.tree.map(lambda x: x.reshape(reset_keys.shape + x.shape[1:]), start)
         return _Luck(step_keys, reset_keys, start)
@@ -194,7 +194,7 @@ def _vectorize(env: JaxEnv, repeat: int) -> VectorEnv:
         def of_the_done(now: PyTree) -> PyTree:
             return episodes.redo(done, lambda keys: reset_all(keys, data), luck.reset_key, now)
 
-        if _bytes(now) <= _SMALL_START * len(done):
+        if _bytes(now) <= _CPU_START * len(done):
             return of_all(now)
         return backend.by_platform(now, cpu=of_the_done, default=of_all)
 

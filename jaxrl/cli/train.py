@@ -86,7 +86,7 @@ def _read(parser: Parser, arguments: list[str], more: str = "") -> _Request:
     layers = [preset, yaml_io.read_mapping(file) if file else {}, flags]
     cluster.join(flags)
     if size == "default" and backend.on_accelerator():
-        say(f"{name} is sized for a CPU; --size large has its settings for one accelerator")
+        say(f"note: --size large gives {name} settings that fill one accelerator")
     return _Request(name, layers, out, resume)
 
 

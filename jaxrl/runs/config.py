@@ -168,6 +168,8 @@ def traceable(config: RunConfig, names: list[str]) -> tuple[str, ...]:
 
 def canonical_key(key: Any, names: list[str], kind: str = "config key") -> str:
     """Accepts `Learning-Rate` for `learning_rate`."""
+    if str(key).lower() == "size" and "total_steps" in names:
+        raise UsageError("size is not a setting; give it on the command line, as --size")
     return choose(str(key).strip().replace("-", "_").replace(" ", "_"), names, kind)
 
 

@@ -40,6 +40,8 @@ _MAY_CHANGE = (
     "keep_every",
     "save_replay",
 )
+_MANY_SIMULATORS = 1024
+"""As `--size large` asks for, with an environment on the device in mind."""
 
 
 class Stopped(Exception):
@@ -201,6 +203,8 @@ def _announce(run: TrainingRun) -> None:
     verb = "training" if run.saved is None else f"resuming from step {run.step:,}:"
     seeds = f", {config.seeds} seeds" if config.seeds > 1 else ""
     say(f"{verb} {config.agent} on {config.env}{seeds} in {run.folder.path}")
+    if run.program.env.on_host and (count := vars(config).get("num_envs", 1)) >= _MANY_SIMULATORS:
+        _log.warning("%d simulators on the host will be slow; lower --num-envs", count)
     if run.state.replay is not None:
         _check_warms_up(vars(config), run.state, run.program.last_step - run.step)
 

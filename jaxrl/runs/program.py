@@ -138,7 +138,7 @@ class Program:
         config = self.config
         if not side_by_side(self.env) or config.devices > 1:
             return 1
-        envs = config.seeds * vars(config)["num_envs"]
+        envs = config.seeds * vars(config).get("num_envs", 1)
         room = memory.on_devices(1) // ((_COPIES + 1) * memory.size_of(self.template))
         return max(1, min(_MOST_RUNS, _MOST_ENVS // envs, _MOST_SEEDS // config.seeds, room))
 

@@ -99,7 +99,11 @@ def _train(points: list[Point], home: Path, programs: _Programs) -> list[str]:
     with StopRequest() as stop, contextlib.ExitStack() as stack:
         opened = {p.name: stack.enter_context(_opening(p, home, programs, stop)) for p in points}
         stop.advice = again
-        if runs := list(filter(None, opened.values())):
+        groups: dict[str, list[TrainingRun]] = {}
+        for run in filter(None, opened.values()):  # One that was extended alone is longer now.
+            groups.setdefault(programs.shape(run.config), []).append(run)
+        for runs in groups.values():
+            stop.acknowledged.clear()
             lifecycle.train(runs, stop)
     failures = {name: run.failure for name, run in opened.items() if run and run.failure}
     for error in failures.values():

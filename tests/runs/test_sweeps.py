@@ -87,6 +87,16 @@ def test_an_accelerator_trains_points_together_and_each_as_if_alone(cli, monkeyp
         assert_same_run(f"together/{point}", f"cut/{point}")
 
 
+def test_a_point_that_was_extended_keeps_its_own_length_among_the_others(cli):
+    line = f"sweep {RUN} --out s --resume --grid learning_rate=1e-3,2e-3"
+    with backend.assume("accelerator"):
+        cli(f"{line} --total-steps 32")
+        config = Path("s/learning_rate=0.002/config.yaml")
+        config.write_text(config.read_text().replace("total_steps: 32\n", "total_steps: 128\n"))
+        cli(f"{line} --total-steps 64")
+    assert [saved_steps(f"s/learning_rate={x}")[-1] for x in (0.001, 0.002)] == [64, 128]
+
+
 def test_a_stopped_sweep_continues_and_outlives_a_point_that_diverges(cli, monkeypatch):
     line = f"sweep {RUN} --grid learning_rate=1e-3,1e38,2e-3"
     assert "the sweep goes on" in cli(f"{line} --out unbroken").err

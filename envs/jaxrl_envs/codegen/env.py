@@ -20,9 +20,10 @@ from jaxrl_envs.codegen.interpreter import branching
 from jaxrl_envs.codegen.posing import Posed, pose
 from jaxrl_envs.codegen.problems import Source, usable_problems
 from jaxrl_envs.codegen.values import EXAMPLES, FAILED, FINE
-from jaxrl_envs.device import JaxEnv, Step
+from jaxrl_envs.device import JaxEnv, Step, vectorize
 from jaxrl_envs.errors import UsageError, choose
 from jaxrl_envs.imports import import_factory
+from jaxrl_envs.protocol import VectorEnv
 from jaxrl_envs.settings import Settings, setting
 
 _GRACE = 2
@@ -79,6 +80,10 @@ class Codegen(JaxEnv):
         env = copy.copy(self)
         env.training, env.eval_problems = True, None
         return env
+
+    def vectorize(self, repeat: int = 1) -> VectorEnv:
+        """Generating problems is a loop, which an accelerator should enter once in a rollout."""
+        return vectorize(self, repeat, room_for_starts=2**30)
 
     def make_data(self, key: Key[Array, ""]) -> Array:
         return jnp.float32(0)
