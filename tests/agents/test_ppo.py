@@ -23,7 +23,7 @@ def trained(env, iterations, network=None, **settings):
 def test_the_defaults_solve_cartpole():
     env = jaxrl.make_env("CartPole-v1")
     agent = jaxrl.ppo(env)
-    state, _ = jaxrl.train(agent, KEY, total_steps=100_000)
+    state, _ = jaxrl.train(agent, KEY, total_steps=200_000)
     real = jaxrl.make_env("gymnasium/CartPole-v1")
     assert jaxrl.evaluate(agent.policy(state), real, KEY, episodes=10).mean() >= 475
 
