@@ -8,7 +8,6 @@ import functools
 import itertools
 from typing import NamedTuple
 
-import cv2
 import gymnasium
 import jax
 import jax.numpy as jnp
@@ -170,6 +169,8 @@ def our_edges(images):
 
 
 def opencv_edges(images):
+    import cv2  # The tests of the rules use this module without OpenCV.
+
     kernel = np.array([[0, -1, 0], [-1, 5, -1], [0, -1, 0]])
     greys = np.sum(images[:, :80] * [0.2125, 0.7154, 0.0721], axis=-1).astype(np.uint8)
     return np.array([cv2.Canny(cv2.filter2D(grey, -1, kernel), 50, 150) for grey in greys])
