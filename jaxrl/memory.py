@@ -5,16 +5,11 @@ from pathlib import Path
 
 import jax
 import psutil
-from jaxtyping import PyTree
 
 from jaxrl_envs import UsageError
+from jaxrl_envs.trees import size_of as size_of
 
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
-
-
-def size_of(tree: PyTree) -> int:
-    """The bytes in a pytree of arrays or of their shapes."""
-    return sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(tree))
 
 
 def on_host() -> int:

@@ -13,6 +13,7 @@ from jaxtyping import Array, Float, Key, PyTree
 from jaxrl_envs import backend, episodes, spaces
 from jaxrl_envs.errors import UsageError, positive_integer
 from jaxrl_envs.protocol import Env, TimeStep, VectorEnv
+from jaxrl_envs.trees import size_of
 
 Step = tuple[PyTree, PyTree, ArrayLike, ArrayLike, ArrayLike]
 """`(state, observation, reward, terminated, truncated)`."""
@@ -178,9 +179,9 @@ def vectorize(env: JaxEnv, repeat: int, room_for_starts: int = 0) -> VectorEnv:
             return jax.tree.map(lambda x: jnp.zeros_like(x, shape=(len(keys), *x.shape)), one)
 
         start = None
-        if _bytes(one) <= _CPU_START:
+        if size_of(one) <= _CPU_START:
             start = reset_all(keys, data)
-        elif _bytes(one) <= max(_ACCELERATOR_START, room_for_starts // len(keys)):
+        elif size_of(one) <= max(_ACCELERATOR_START, room_for_starts // len(keys)):
             start = backend.by_platform(keys, data, cpu=unread, default=reset_all)
         start = jax.tree.map(lambda x: x.reshape(reset_keys.shape + x.shape[1:]), start)
         return _Luck(step_keys, reset_keys, start)
@@ -194,7 +195,7 @@ def vectorize(env: JaxEnv, repeat: int, room_for_starts: int = 0) -> VectorEnv:
         def of_the_done(now: PyTree) -> PyTree:
             return episodes.redo(done, lambda keys: reset_all(keys, data), luck.reset_key, now)
 
-        if _bytes(now) <= _CPU_START * len(done):
+        if size_of(now) <= _CPU_START * len(done):
             return of_all(now)
         return backend.by_platform(now, cpu=of_the_done, default=of_all)
 
@@ -213,10 +214,6 @@ def vectorize(env: JaxEnv, repeat: int, room_for_starts: int = 0) -> VectorEnv:
         return _State(world, score), timestep
 
     return VectorEnv(reset, draw, step, close=lambda state: None)
-
-
-def _bytes(tree: PyTree) -> int:
-    return sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(tree))
 
 
 def _like(before: PyTree, after: PyTree) -> PyTree:
