@@ -13,7 +13,7 @@ from statistics import median
 import jax
 
 import jaxrl
-from jaxrl.runs import config as configs
+from jaxrl.runs.store import config as configs
 
 
 def command_line(cache, *flags):

@@ -12,7 +12,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from jaxrl.runs import config as configs
+from jaxrl.runs.store import config as configs
 
 MOST_WAITS, MOST_GIGABYTES = 4, 18  # JAX takes three quarters of a 24 GB card.
 

@@ -9,7 +9,7 @@ import itertools
 import jax
 
 import jaxrl
-from jaxrl.runs import config as configs
+from jaxrl.runs.store import config as configs
 
 STEPS = 50_000
 PRESET = configs.read(configs.preset_path("iqn"))

@@ -14,8 +14,8 @@ from pathlib import Path
 
 import numpy as np
 
-from jaxrl.runs.checkpoints import Checkpoints
-from jaxrl.runs.logs import read_rows
+from jaxrl.runs.report.logs import read_rows
+from jaxrl.runs.store.checkpoints import Checkpoints
 
 COMMON = "--num-envs 4 --num-steps 4 --total-steps 32 --eval-episodes 1 --eval-max-steps 8"
 PRESETS = {

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 import jaxrl
-from jaxrl.evaluation import play_episodes
+from jaxrl.core.evaluation import play_episodes
 
 HORIZONS = (1, 5, 15)
 STEPS, MOVING = 1000, slice(6)

@@ -13,17 +13,18 @@ from typing import Any
 import jax
 
 import jaxrl
-from jaxrl.behavior import Behavior
 from jaxrl.cli import entry, evaluate, play, scripts
 from jaxrl.cli.flags import Parser, whole_number
 from jaxrl.cli.trial import open_trial
-from jaxrl.runs import config, lifecycle, loading
-from jaxrl.runs.checkpoints import Checkpoints
-from jaxrl.runs.folder import RunFolder, dated
-from jaxrl.runs.progress import say
+from jaxrl.core.behavior import Behavior
+from jaxrl.runs.execute import lifecycle
+from jaxrl.runs.report.progress import say
+from jaxrl.runs.store import config, loading
+from jaxrl.runs.store.checkpoints import Checkpoints
+from jaxrl.runs.store.folder import RunFolder, dated
 from jaxrl_envs import Env, spaces
-from jaxrl_envs.files import accessing
 from jaxrl_envs.registry import shared_arguments
+from jaxrl_envs.support.files import accessing
 from jaxrl_envs.wrappers import Filter
 
 NAME, EPISODE_STEPS = "car-racing", 1000

@@ -16,19 +16,20 @@ from typing import Any
 
 from jaxrl.cli import entry, scripts
 from jaxrl.cli.flags import Parser
-from jaxrl.runs import lifecycle, plots
-from jaxrl.runs.checkpoints import Checkpoints
-from jaxrl.runs.files import write_atomically
-from jaxrl.runs.folder import RunFolder, dated
-from jaxrl.runs.logs import read_rows
-from jaxrl.runs.progress import say
+from jaxrl.runs.execute import lifecycle
+from jaxrl.runs.report import plots
+from jaxrl.runs.report.logs import read_rows
+from jaxrl.runs.report.progress import say
+from jaxrl.runs.store.checkpoints import Checkpoints
+from jaxrl.runs.store.files import write_atomically
+from jaxrl.runs.store.folder import RunFolder, dated
 from jaxrl.synthesis import reference_config, solver
 from jaxrl.synthesis.attempts import attempts
 from jaxrl.synthesis.reference_config import EPISODE, Training
 from jaxrl_envs import UsageError
 from jaxrl_envs.codegen.problems import Problem, usable_problems
-from jaxrl_envs.files import accessing, local_path
-from jaxrl_envs.settings import Settings, setting
+from jaxrl_envs.support.files import accessing, local_path
+from jaxrl_envs.support.settings import Settings, setting
 
 LOG, SUMMARY, CURVES = "training_log.csv", "training_summary.json", "training_curves.png"
 MODELS = ("best_model", "final_model", "checkpoint_ep*")

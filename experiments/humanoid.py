@@ -12,9 +12,10 @@ from typing import Any
 import jaxrl
 from jaxrl.cli import entry, play, scripts
 from jaxrl.cli.flags import Parser, whole_number
-from jaxrl.runs import config, lifecycle, loading, pretrained, yaml_io
-from jaxrl.runs.folder import RunFolder, dated
-from jaxrl_envs.files import accessing
+from jaxrl.runs.execute import lifecycle
+from jaxrl.runs.store import config, loading, pretrained, yaml_io
+from jaxrl.runs.store.folder import RunFolder, dated
+from jaxrl_envs.support.files import accessing
 
 STEPS_PER_SECOND = 40
 

@@ -12,8 +12,9 @@ from gymnasium.spaces import Box
 import jaxrl
 from jaxrl.cli import entry
 from jaxrl.cli.flags import Parser, whole_number
-from jaxrl.runs import config, lifecycle
-from jaxrl.runs.folder import dated
+from jaxrl.runs.execute import lifecycle
+from jaxrl.runs.store import config
+from jaxrl.runs.store.folder import dated
 
 NETWORKS = ("iqn", "noisy_iqn", "dueling", "noisy_dueling")
 AGENTS = [network + replay for network in NETWORKS for replay in ("", "+per")]

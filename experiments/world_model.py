@@ -9,8 +9,9 @@ from typing import Any
 
 from jaxrl.cli import entry, play
 from jaxrl.cli.flags import Parser
-from jaxrl.runs import config, lifecycle, yaml_io
-from jaxrl.runs.folder import dated
+from jaxrl.runs.execute import lifecycle
+from jaxrl.runs.store import config, yaml_io
+from jaxrl.runs.store.folder import dated
 
 NAME = "world-model"
 

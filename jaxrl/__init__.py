@@ -1,21 +1,21 @@
 """Reinforcement learning as pure JAX functions."""
 
 from jaxrl import genes
-from jaxrl.agent import Agent
-from jaxrl.agents.dqn import dqn
-from jaxrl.agents.iqn import iqn
-from jaxrl.agents.off_policy_config import DQNConfig, IQNConfig
-from jaxrl.agents.ppo import ppo
-from jaxrl.agents.ppo_config import PPOConfig
+from jaxrl.agents.ppo.agent import ppo
+from jaxrl.agents.ppo.config import PPOConfig
+from jaxrl.agents.q_learning.config import DQNConfig, IQNConfig
+from jaxrl.agents.q_learning.dqn import dqn
+from jaxrl.agents.q_learning.iqn import iqn
 from jaxrl.agents.world_model.agent import world_model
 from jaxrl.agents.world_model.config import WorldModelConfig
-from jaxrl.evaluation import evaluate
-from jaxrl.networks.code_network import CodeNetwork
-from jaxrl.policy import Policy
+from jaxrl.core.agent import Agent
+from jaxrl.core.evaluation import evaluate
+from jaxrl.core.policy import Policy
+from jaxrl.core.training import train
 from jaxrl.returns import gae
-from jaxrl.runs.loading import load
+from jaxrl.runs.store.loading import load
+from jaxrl.synthesis.network import CodeNetwork
 from jaxrl.synthesis.solver import solve
-from jaxrl.training import train
 from jaxrl_envs import UsageError, make_env
 
 __all__ = [

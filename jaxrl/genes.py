@@ -11,7 +11,7 @@ from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, Int, Key
 
 from jaxrl_envs import UsageError
-from jaxrl_envs.settings import Settings, setting
+from jaxrl_envs.support.settings import Settings, setting
 
 __all__ = ["GeneConfig", "crossover", "evolve", "migrate", "mutate", "new_pool", "tournament"]
 

@@ -11,8 +11,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxrl.runs import arrays
-from jaxrl.runs.checkpoints import Checkpoints
+from jaxrl.runs.store import arrays
+from jaxrl.runs.store.checkpoints import Checkpoints
 
 TINY = "--num-envs 4 --num-steps 8 --num-epochs 1 --num-minibatches 2 --hidden-sizes 8"
 """32 steps an iteration."""

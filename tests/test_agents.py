@@ -9,10 +9,10 @@ import pytest
 from jax.sharding import Mesh, PartitionSpec
 
 import jaxrl
-from jaxrl.agent import State
-from jaxrl.runs import arrays
-from jaxrl.runs import config as configs
-from jaxrl.runs.checkpoints import Checkpoint, Checkpoints
+from jaxrl.core.agent import State
+from jaxrl.runs.store import arrays
+from jaxrl.runs.store import config as configs
+from jaxrl.runs.store.checkpoints import Checkpoint, Checkpoints
 from support import assert_same
 
 ON_POLICY = {"num_steps": 4, "num_epochs": 1, "num_minibatches": 1, "hidden_sizes": [8]}

@@ -11,15 +11,16 @@ from gymnasium.spaces import Box, Discrete
 
 import jaxrl
 import jaxrl_envs
-from jaxrl.config import AgentConfig
+from jaxrl.core.config import AgentConfig
 from jaxrl.networks.initialization import initialize
 from jaxrl.networks.layers import Dense
-from jaxrl.shuffle import permutations
-from jaxrl_envs import backend, device, edges
+from jaxrl.primitives.shuffle import permutations
+from jaxrl_envs import device, edges
 from jaxrl_envs.codegen.board import Typed
 from jaxrl_envs.codegen.language import OPERATIONS
 from jaxrl_envs.codegen.rejection import first_accepted
 from jaxrl_envs.codegen.values import LENGTH
+from jaxrl_envs.support import backend
 from support import assert_same, play
 from traces import equations
 

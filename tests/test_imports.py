@@ -59,7 +59,7 @@ def test_importing_and_help_load_no_simulator_and_touch_no_device():
 def test_every_module_imports_without_what_windows_lacks():
     done = python(AS_ON_WINDOWS + EVERY_MODULE, cwd=Path(__file__).parent.parent / "benchmarks")
     assert done.returncode == 0, done.stderr
-    assert {"jaxrl.synthesis.cpython", "jaxrl.runs.signals"} <= set(done.stdout.split())
+    assert {"jaxrl.synthesis.cpython", "jaxrl.runs.execute.signals"} <= set(done.stdout.split())
 
 
 def test_printed_code_has_a_time_limit_there_too():

@@ -6,8 +6,8 @@ import yaml
 
 import jaxrl
 from h100 import counting
-from jaxrl.runs import config as configs
-from jaxrl_envs import backend
+from jaxrl.runs.store import config as configs
+from jaxrl_envs.support import backend
 from support import TINY
 from traces import waits
 

@@ -3,7 +3,7 @@
 import json
 
 import throughput
-from jaxrl.runs.config import preset_names
+from jaxrl.runs.store.config import preset_names
 from jaxrl_envs.registry import own_names
 from suite import cases
 

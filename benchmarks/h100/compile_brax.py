@@ -14,7 +14,7 @@ import compiling
 import jax
 from brax.training.agents.ppo import train
 
-from jaxrl.runs import config as configs
+from jaxrl.runs.store import config as configs
 
 sys.path.append(str(Path(__file__).parent.parent / "workers"))
 

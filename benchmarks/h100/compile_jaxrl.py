@@ -12,8 +12,8 @@ import jax
 import numpy as np
 
 import jaxrl
-from jaxrl.runs import config as configs
-from jaxrl.runs.program import Program
+from jaxrl.runs.execute.program import Program
+from jaxrl.runs.store import config as configs
 
 
 def train(**settings):

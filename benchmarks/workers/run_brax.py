@@ -16,7 +16,7 @@ from brax.training.agents.ppo import networks
 from brax.training.agents.ppo.train import train
 
 import jaxrl
-from jaxrl.runs import config as configs
+from jaxrl.runs.store import config as configs
 
 _MOST_CALLS = 10_000
 

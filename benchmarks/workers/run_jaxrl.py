@@ -12,9 +12,9 @@ import jax.numpy as jnp
 import work
 
 import jaxrl
-from jaxrl import observations
-from jaxrl.runs import config as configs
-from jaxrl.runs.program import Program
+from jaxrl.core import observations
+from jaxrl.runs.execute.program import Program
+from jaxrl.runs.store import config as configs
 
 ROUND = 128
 CALL_SECONDS = 1.0

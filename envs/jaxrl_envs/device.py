@@ -10,10 +10,11 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float, Key, PyTree
 
-from jaxrl_envs import backend, episodes, spaces
-from jaxrl_envs.errors import UsageError, positive_integer
+from jaxrl_envs import episodes, spaces
 from jaxrl_envs.protocol import Env, TimeStep, VectorEnv
-from jaxrl_envs.trees import size_of
+from jaxrl_envs.support import backend
+from jaxrl_envs.support.errors import UsageError, positive_integer
+from jaxrl_envs.support.trees import size_of
 
 Step = tuple[PyTree, PyTree, ArrayLike, ArrayLike, ArrayLike]
 """`(state, observation, reward, terminated, truncated)`."""

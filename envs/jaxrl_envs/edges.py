@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, UInt8, UInt32
 
-from jaxrl_envs.backend import by_platform, materialize
+from jaxrl_envs.support.backend import by_platform, materialize
 
 _TAN_22, _TAN_67, _ONE = 13573, 79109, 2**15
 """The slopes between flat, diagonal and upright gradients, in fixed point."""

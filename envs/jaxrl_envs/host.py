@@ -13,8 +13,8 @@ from jax.experimental import io_callback
 from jaxtyping import Array, Int, PyTree
 
 from jaxrl_envs import episodes, spaces
-from jaxrl_envs.errors import UsageError
 from jaxrl_envs.protocol import Env, TimeStep, VectorEnv
+from jaxrl_envs.support.errors import UsageError
 
 HostStep = tuple[PyTree[np.ndarray], Any, Any, Any]
 """`(observation, reward, terminated, truncated)`, each batched."""

@@ -10,7 +10,7 @@ from typing import Any
 
 import jax
 
-from jaxrl_envs.imports import import_extra
+from jaxrl_envs.support.imports import import_extra
 
 
 def use_local_device() -> None:

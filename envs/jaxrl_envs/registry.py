@@ -12,12 +12,12 @@ import gymnasium
 from jaxrl_envs import spaces
 from jaxrl_envs.car_racing import catalog as racing
 from jaxrl_envs.codegen import catalog as codegen
-from jaxrl_envs.errors import UsageError, check_arguments, choose
 from jaxrl_envs.humanoid import catalog as humanoids
-from jaxrl_envs.imports import import_factory
 from jaxrl_envs.lander import catalog as landers
 from jaxrl_envs.local_mjx import use_local_device
 from jaxrl_envs.protocol import Env
+from jaxrl_envs.support.errors import UsageError, check_arguments, choose
+from jaxrl_envs.support.imports import import_factory
 
 SUITES = ("gymnax", "gymnasium", "brax", "envpool", "atari", "mujoco")
 """Each has a module in `adapters` with `names()` and `make(name, arguments)`."""

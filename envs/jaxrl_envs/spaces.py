@@ -13,7 +13,7 @@ import numpy as np
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Space, Tuple
 from jaxtyping import Array, PyTree
 
-from jaxrl_envs.errors import UsageError
+from jaxrl_envs.support.errors import UsageError
 
 ACTION_MASK = "action_mask"
 """The entry of a `Dict` observation that marks the legal discrete actions."""

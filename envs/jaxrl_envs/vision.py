@@ -10,8 +10,8 @@ from gymnasium.spaces import Box, Space
 from jaxtyping import Array
 
 from jaxrl_envs import edges, spaces
-from jaxrl_envs.backend import materialize
-from jaxrl_envs.errors import UsageError
+from jaxrl_envs.support.backend import materialize
+from jaxrl_envs.support.errors import UsageError
 from jaxrl_envs.wrappers import Filter, has_channels_first
 
 

@@ -13,9 +13,10 @@ import numpy as np
 from gymnasium.spaces import Box, Space
 from jaxtyping import Array, Bool, PyTree
 
-from jaxrl_envs import backend, episodes, spaces
-from jaxrl_envs.errors import UsageError
+from jaxrl_envs import episodes, spaces
 from jaxrl_envs.protocol import TimeStep, VectorEnv
+from jaxrl_envs.support import backend
+from jaxrl_envs.support.errors import UsageError
 
 
 class Filter(NamedTuple):

@@ -6,13 +6,15 @@ import textwrap
 from pathlib import Path
 
 from jaxrl.cli.flags import Parser
-from jaxrl.runs import config as configs
-from jaxrl.runs import plots, pretrained, ranking, sweeps
-from jaxrl.runs.checkpoints import Checkpoints
-from jaxrl.runs.folder import RunFolder
-from jaxrl.runs.logs import read_rows
+from jaxrl.runs.execute import sweeps
+from jaxrl.runs.report import plots, ranking
+from jaxrl.runs.report.logs import read_rows
+from jaxrl.runs.store import config as configs
+from jaxrl.runs.store import pretrained
+from jaxrl.runs.store.checkpoints import Checkpoints
+from jaxrl.runs.store.folder import RunFolder
 from jaxrl_envs import UsageError, registry
-from jaxrl_envs.errors import choose
+from jaxrl_envs.support.errors import choose
 
 _NAMES_SHOWN = 40
 

@@ -14,10 +14,11 @@ import platformdirs
 
 from jaxrl.cli import browse, cluster, evaluate, export, fit_motors, play, solve, train
 from jaxrl.cli.watch import Failure, Watch
-from jaxrl.runs import hosts, locks
-from jaxrl.runs.lifecycle import Stopped
+from jaxrl.runs import hosts
+from jaxrl.runs.execute.lifecycle import Stopped
+from jaxrl.runs.store import locks
 from jaxrl_envs import UsageError
-from jaxrl_envs.errors import choose
+from jaxrl_envs.support.errors import choose
 
 _COMMANDS = {
     "list": browse.list_all,
@@ -82,7 +83,7 @@ def _explain(error: BaseException) -> Failure | None:
             return failure(1, str(error))
         case jax.errors.JaxRuntimeError():
             # JAX passes on what a host environment's callback raised only as text.
-            if inner := re.search(r"(?m)^(?:jaxrl_envs\.errors\.)?UsageError: (.*)", str(error)):
+            if inner := re.search(r"(?m)^(?:[\w.]+\.)?UsageError: (.*)", str(error)):
                 return failure(2, inner[1])
             if str(error).startswith("RESOURCE_EXHAUSTED"):
                 cause = str(error).splitlines()[0]

@@ -14,9 +14,9 @@ import numpy as np
 
 from jaxrl.cli.flags import Parser
 from jaxrl.cli.trial import TrialOptions, open_trial
-from jaxrl.evaluation import MAX_EPISODES, play_episodes
-from jaxrl.runs.program import over_seeds
-from jaxrl_envs.settings import setting
+from jaxrl.core.evaluation import MAX_EPISODES, play_episodes
+from jaxrl.runs.execute.program import over_seeds
+from jaxrl_envs.support.settings import setting
 
 _log = logging.getLogger(__name__)
 

@@ -6,11 +6,11 @@ from pathlib import Path
 import jax
 
 from jaxrl.cli.flags import Parser
-from jaxrl.runs import onnx
-from jaxrl.runs.files import write_atomically
-from jaxrl.runs.loading import open_run
+from jaxrl.runs.report import onnx
+from jaxrl.runs.store.files import write_atomically
+from jaxrl.runs.store.loading import open_run
 from jaxrl_envs import UsageError
-from jaxrl_envs.settings import Settings, setting
+from jaxrl_envs.support.settings import Settings, setting
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -7,10 +7,9 @@ import jax
 import numpy as np
 
 from jaxrl.cli.flags import Parser
-from jaxrl.runs import motor_log
-from jaxrl.runs.files import write_atomically
+from jaxrl.runs.store.files import write_atomically
 from jaxrl_envs import UsageError
-from jaxrl_envs.humanoid import motor_fit, motors
+from jaxrl_envs.humanoid import motor_fit, motor_log, motors
 
 
 def fit_motors(arguments: list[str]) -> None:

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, NoReturn
 
-from jaxrl.runs import yaml_io
+from jaxrl.runs.store import yaml_io
 from jaxrl_envs import UsageError
-from jaxrl_envs.errors import positive_integer, unknown
-from jaxrl_envs.files import local_path
-from jaxrl_envs.settings import Settings
+from jaxrl_envs.support.errors import positive_integer, unknown
+from jaxrl_envs.support.files import local_path
+from jaxrl_envs.support.settings import Settings
 
 
 class Parser(argparse.ArgumentParser):

@@ -12,14 +12,14 @@ import jax
 
 from jaxrl.cli.flags import Parser
 from jaxrl.cli.trial import Trial, TrialOptions, open_trial
-from jaxrl.evaluation import MAX_EPISODES
-from jaxrl.policy import MAX_IMAGINED, Policy
+from jaxrl.core.evaluation import MAX_EPISODES
+from jaxrl.core.policy import MAX_IMAGINED, Policy
 from jaxrl.viewer.episodes import Frame, Outcome, watch_episodes
 from jaxrl_envs import Env, UsageError
 from jaxrl_envs.drawing.single import open_drawn
 from jaxrl_envs.lander import catalog as landers
 from jaxrl_envs.lander.env import locate
-from jaxrl_envs.settings import setting
+from jaxrl_envs.support.settings import setting
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

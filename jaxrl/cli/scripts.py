@@ -5,9 +5,9 @@ from pathlib import Path
 
 import jax
 
-from jaxrl.runs.folder import RunFolder
+from jaxrl.runs.store.folder import RunFolder
 from jaxrl_envs import UsageError
-from jaxrl_envs.errors import choose
+from jaxrl_envs.support.errors import choose
 
 
 def dispatch(

@@ -8,7 +8,7 @@ from jaxrl.synthesis import solver
 from jaxrl.synthesis.solver import BUDGET, MAX_BUDGET, SHIPPED, Solution
 from jaxrl_envs import UsageError
 from jaxrl_envs.codegen.problems import read_problems
-from jaxrl_envs.settings import Settings, setting
+from jaxrl_envs.support.settings import Settings, setting
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -5,11 +5,13 @@ from typing import Any, NamedTuple
 
 from jaxrl.cli import cluster
 from jaxrl.cli.flags import Grid, Parser
-from jaxrl.runs import config as configs
-from jaxrl.runs import lifecycle, sweeps, yaml_io
-from jaxrl.runs.folder import RunFolder, dated
-from jaxrl.runs.progress import say
-from jaxrl_envs import UsageError, backend
+from jaxrl.runs.execute import lifecycle, sweeps
+from jaxrl.runs.report.progress import say
+from jaxrl.runs.store import config as configs
+from jaxrl.runs.store import yaml_io
+from jaxrl.runs.store.folder import RunFolder, dated
+from jaxrl_envs import UsageError
+from jaxrl_envs.support import backend
 
 _USAGE = "[--size large] [--config FILE] [--out DIR] [--resume] [--SETTING X ...]"
 

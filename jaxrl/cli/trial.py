@@ -3,12 +3,12 @@
 import dataclasses
 from typing import Any, NamedTuple
 
-from jaxrl.evaluation import MAX_STEPS
-from jaxrl.policy import CANDIDATES, HORIZON, MAX_IMAGINED, Policy, check_fit, describe_spaces
-from jaxrl.runs.loading import Run, open_run
+from jaxrl.core.evaluation import MAX_STEPS
+from jaxrl.core.policy import CANDIDATES, HORIZON, MAX_IMAGINED, Policy, check_fit, describe_spaces
+from jaxrl.runs.store.loading import Run, open_run
 from jaxrl_envs import Env, UsageError, make_env
 from jaxrl_envs.registry import shared_arguments
-from jaxrl_envs.settings import Settings, setting
+from jaxrl_envs.support.settings import Settings, setting
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

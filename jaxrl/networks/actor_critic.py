@@ -7,8 +7,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, PyTree
 
-from jaxrl.networks.cores import Core, Memory
 from jaxrl.networks.layers import Dense, cast
+from jaxrl.networks.memories import Core, Memory
 from jaxrl.networks.torsos import as_features
 
 

@@ -9,7 +9,7 @@ from jaxtyping import Array, Float
 from jaxrl.networks.initialization import orthogonal_param
 from jaxrl.networks.layers import matmul
 from jaxrl_envs import UsageError
-from jaxrl_envs.backend import by_platform, materialize
+from jaxrl_envs.support.backend import by_platform, materialize
 
 _MOST_BYTES, _PIECE_BYTES = 2**25, 2**21
 """Of patches: the most that are gathered at once, and otherwise how many, to stay in the cache."""

@@ -13,7 +13,8 @@ from flax import traverse_util
 from jax.custom_batching import sequential_vmap
 from jaxtyping import Array, Float, PyTree
 
-from jaxrl_envs import UsageError, backend
+from jaxrl_envs import UsageError
+from jaxrl_envs.support import backend
 
 _GAINS = "gains"
 

@@ -11,7 +11,7 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Float, PyTree
 
 from jaxrl.networks.initialization import orthogonal_param
-from jaxrl_envs.backend import by_platform
+from jaxrl_envs.support.backend import by_platform
 
 _NARROW = 4
 """Up to this many outputs, matrix-vector products train faster than one matrix product."""

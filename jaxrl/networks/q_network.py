@@ -10,7 +10,7 @@ from jaxtyping import Array, Bool, Float, Key, PyTree
 
 from jaxrl.networks.layers import Dense, NoisyDense, cast
 from jaxrl.networks.torsos import as_features
-from jaxrl.randomness import draw
+from jaxrl.primitives.random import draw
 from jaxrl_envs import UsageError
 
 

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
-from jaxrl.policy import Policy
+from jaxrl.core.policy import Policy
 from jaxrl.synthesis import cpython
 from jaxrl.synthesis.search import action_values
 from jaxrl_envs.codegen.env import Codegen, State

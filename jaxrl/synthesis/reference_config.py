@@ -5,11 +5,11 @@ import math
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from jaxrl.networks.code_network import TEMPERATURE
-from jaxrl.runs import config, yaml_io
+from jaxrl.runs.store import config, yaml_io
+from jaxrl.synthesis.network import TEMPERATURE
 from jaxrl_envs import UsageError
-from jaxrl_envs.files import local_path
-from jaxrl_envs.settings import Settings, setting
+from jaxrl_envs.support.files import local_path
+from jaxrl_envs.support.settings import Settings, setting
 
 EPISODE = 8
 """Steps that count as one episode. It is about the length of one that fails."""

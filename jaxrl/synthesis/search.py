@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from jaxrl.policy import Policy
+from jaxrl.core.policy import Policy
 from jaxrl.synthesis.bank import BATCH, USELESS, Bank, padded, put, with_rows
 from jaxrl_envs import spaces
 from jaxrl_envs.codegen.board import Board, Task, Traits, observe, pick

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from jaxrl.runs.loading import Run, locate, open_run
+from jaxrl.runs.store.loading import Run, locate, open_run
 from jaxrl.synthesis import cpython, search
 from jaxrl.synthesis.bank import Bank
 from jaxrl_envs import UsageError
@@ -24,7 +24,7 @@ from jaxrl_envs.codegen.posing import (
     source,
 )
 from jaxrl_envs.codegen.problems import Case, Problem, Refusal, Source, read_problems, report
-from jaxrl_envs.errors import positive_integer
+from jaxrl_envs.support.errors import positive_integer
 
 _log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 from jaxtyping import Array, Bool, PyTree, UInt8
 
-from jaxrl.policy import Policy
+from jaxrl.core.policy import Policy
 from jaxrl_envs import UsageError
 from jaxrl_envs.episodes import blown_up
 from jaxrl_envs.host import Drawn

@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Float
 from PIL import Image, ImageDraw
 
-from jaxrl.policy import Policy
+from jaxrl.core.policy import Policy
 from jaxrl.viewer.episodes import Decision
 
 REAL, IMAGINED = (90, 200, 255), (255, 90, 160)

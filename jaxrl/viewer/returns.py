@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Float
 from PIL import Image, ImageDraw, ImageFont
 
-from jaxrl.policy import Policy
+from jaxrl.core.policy import Policy
 from jaxrl.viewer.episodes import Decision
 from jaxrl.viewer.layout import BACKGROUND
 

@@ -15,10 +15,10 @@ import numpy as np
 from av.error import FFmpegError
 from PIL import Image
 
-from jaxrl.runs.files import write_atomically
+from jaxrl.runs.store.files import write_atomically
 from jaxrl.viewer.episodes import Picture
 from jaxrl_envs import UsageError
-from jaxrl_envs.files import accessing
+from jaxrl_envs.support.files import accessing
 
 
 class _Format(NamedTuple):

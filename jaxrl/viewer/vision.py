@@ -4,8 +4,8 @@ import jax
 import numpy as np
 from PIL import Image
 
-from jaxrl.config import AgentConfig
-from jaxrl.policy import Policy
+from jaxrl.core.config import AgentConfig
+from jaxrl.core.policy import Policy
 from jaxrl.viewer.episodes import Decision
 
 

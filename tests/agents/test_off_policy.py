@@ -7,7 +7,7 @@ import pytest
 from gymnasium import spaces
 
 import jaxrl
-from jaxrl import memory
+from jaxrl.primitives import memory
 from jaxrl_envs import JaxEnv
 from support import assert_same
 from worlds import Arms, Bandit, Counter, Doors, Drift, Fragile, Spot, Torso

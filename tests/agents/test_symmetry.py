@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import jaxrl
-from jaxrl.agents.symmetry import mirror_of
+from jaxrl.agents.ppo.symmetry import mirror_of
 from jaxrl_envs import Mirror, Reflection
 from worlds import Beacon, Drift
 

@@ -10,9 +10,9 @@ from gymnasium import spaces
 from scipy.special import log_softmax, softmax
 
 import jaxrl
-from jaxrl.agents.q_model import QModel
-from jaxrl.replay import Transitions
-from jaxrl.risk import Risk
+from jaxrl.agents.q_learning.model import QModel
+from jaxrl.agents.q_learning.risk import Risk
+from jaxrl.replay.ring import Transitions
 
 pytestmark = pytest.mark.usefixtures("full_precision")
 STATES, ACTIONS, BATCH = 6, 4, 7

@@ -5,9 +5,9 @@ import pytest
 from gymnasium import spaces
 
 import jaxrl
-from jaxrl.agents.world_model.contest import Contest, Heats
+from jaxrl.agents.world_model.fitness import Contest, Heats
 from jaxrl.agents.world_model.imagination import worth
-from jaxrl.behavior import Dream
+from jaxrl.core.behavior import Dream
 from jaxrl_envs import JaxEnv
 from support import assert_same, play
 from worlds import Counter, Doors, Drift, Recall

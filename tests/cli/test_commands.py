@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 import jaxrl
-from jaxrl.runs import config as configs
-from jaxrl.runs.program import Program
+from jaxrl.runs.execute.program import Program
+from jaxrl.runs.store import config as configs
 from support import TINY, rows, words
 
 RUN = f"train ppo --env worlds:Drift {TINY} --total-steps 320 --log-every 64"

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import jaxrl
-from jaxrl.runs import motor_log
+from jaxrl_envs.humanoid import motor_log
 
 HEADER = "time,left_knee_command,left_knee_velocity,left_knee_torque"
 

@@ -4,7 +4,7 @@ import pytest
 from gymnasium.spaces import Box
 
 import jaxrl
-from jaxrl.config import AgentConfig
+from jaxrl.core.config import AgentConfig
 
 
 def filtered(images, **settings):

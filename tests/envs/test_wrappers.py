@@ -5,7 +5,7 @@ import pytest
 from gymnasium import spaces
 
 import jaxrl
-from jaxrl.config import AgentConfig
+from jaxrl.core.config import AgentConfig
 from jaxrl_envs import vision
 from support import play
 from worlds import Counter, Doors, Drift

@@ -6,7 +6,7 @@ import pytest
 
 from drawn_worlds import read_video
 from jaxrl.cli import entry
-from jaxrl.runs import config as configs
+from jaxrl.runs.store import config as configs
 from jaxrl.viewer.paths import IMAGINED, REAL
 from support import assert_same_run, rows, words
 

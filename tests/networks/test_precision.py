@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import jaxrl
-from jaxrl.runs.loading import open_run
+from jaxrl.runs.store.loading import open_run
 from jaxrl_envs import spaces
 from worlds import Drift, Recall
 

@@ -1,7 +1,7 @@
 import numpy as np
 
-from jaxrl.runs.best import Best, best_checkpoints
-from jaxrl.runs.folder import RunFolder
+from jaxrl.runs.store.best import Best, best_checkpoints
+from jaxrl.runs.store.folder import RunFolder
 
 
 def test_each_seed_keeps_its_own_best_across_restarts(tmp_path):

@@ -8,8 +8,8 @@ import orbax.checkpoint as ocp
 import pytest
 
 from jaxrl import UsageError
-from jaxrl.runs import checkpoints, orbax_io
-from jaxrl.runs.checkpoints import Checkpoint, Checkpoints
+from jaxrl.runs.store import checkpoints, orbax_io
+from jaxrl.runs.store.checkpoints import Checkpoint, Checkpoints
 
 
 def checkpoint(step):

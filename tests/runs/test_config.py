@@ -4,8 +4,8 @@ import pytest
 import yaml
 
 from jaxrl import UsageError
-from jaxrl.runs import config as configs
-from jaxrl.runs import yaml_io
+from jaxrl.runs.store import config as configs
+from jaxrl.runs.store import yaml_io
 
 PRESET = {"agent": "ppo", "env": "CartPole-v1"}
 TEXT = "learning_rate: 1e-4\ntotal_steps: 1e6\nseed: 010\nenv_args: {g: 1.0e1, wind: no}\n"

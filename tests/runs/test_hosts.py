@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import jaxrl
-from jaxrl.runs.checkpoints import Checkpoints
+from jaxrl.runs.store.checkpoints import Checkpoints
 from support import TINY, assert_same, assert_same_run, launch, rows, saved_steps
 
 PPO = f"train ppo --env worlds:Drift {TINY} --lstm-size 4 --num-envs 8 --total-steps 64"
@@ -62,7 +62,7 @@ jaxrl_envs.make_env(make)
 FAULTS = """
 import os, signal, time, jax
 from jaxrl.cli import watch
-from jaxrl.runs import orbax_io
+from jaxrl.runs.store import orbax_io
 from jaxrl_envs import UsageError
 from worlds import Counter
 

@@ -37,13 +37,13 @@ def test_kill_9_at_each_stage_of_a_save_changes_nothing(cli, tmp_path):
     cli(f"{RUN} --out unbroken")
     # Each process dies just after the given call, and the next takes over from there.
     for point in [
-        "jaxrl.runs.folder write_atomically 1",  # Before the config is written.
-        "jaxrl.runs.folder RunFolder.create 1",  # Before the first checkpoint.
+        "jaxrl.runs.store.folder write_atomically 1",  # Before the config is written.
+        "jaxrl.runs.store.folder RunFolder.create 1",  # Before the first checkpoint.
         "orbax.checkpoint Checkpointer.save 3",  # Arrays written, but not renamed.
-        "jaxrl.runs.logs Logs.write 3",  # Rows beyond the checkpoint.
-        "jaxrl.runs.checkpoints Checkpoints.save 1",  # The best is saved, the latest is not.
+        "jaxrl.runs.report.logs Logs.write 3",  # Rows beyond the checkpoint.
+        "jaxrl.runs.store.checkpoints Checkpoints.save 1",  # The best is saved, the latest is not.
         "pathlib Path.rename 5",  # Amid deleting an old one.
-        "jaxrl.runs.loop Loop.run 1",  # Finished, but for the plot.
+        "jaxrl.runs.execute.loop Loop.run 1",  # Finished, but for the plot.
     ]:
         line = f"{point} {RUN} --out broken --resume --checkpoint-seconds 0 "
         done = subprocess.run([sys.executable, "-c", KILL_AT, *words(line)], capture_output=True)
@@ -89,7 +89,7 @@ def test_a_signal_saves_and_says_how_to_resume(cli, tmp_path, number):
 def test_a_signal_ends_a_call_that_never_returns():
     code = """
 import os, signal, jax
-from jaxrl.runs import signals
+from jaxrl.runs.execute import signals
 signals.GRACE_SECONDS = 0.5
 spin = jax.jit(lambda x: jax.lax.while_loop(lambda x: x < 2, jax.numpy.sin, x)).lower(1.0).compile()
 with signals.StopRequest() as stop:

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 import jaxrl
-from jaxrl.runs import program
-from jaxrl.runs.checkpoints import Checkpoints
+from jaxrl.runs.execute import program
+from jaxrl.runs.store.checkpoints import Checkpoints
 from support import TINY, assert_same, assert_same_run, in_new_process, rows, saved_steps
 
 RUN = f"train ppo --env worlds:Drift {TINY} --total-steps 320 --log-every 64"

@@ -11,8 +11,8 @@ import pytest
 
 import jaxrl
 from jaxrl.cli import entry
-from jaxrl.runs import locks
-from jaxrl_envs.files import local_path
+from jaxrl.runs.store import locks
+from jaxrl_envs.support.files import local_path
 from support import TINY, assert_same, assert_same_run, in_new_process, saved_steps, words
 
 RUN = f"ppo --env worlds:Counter {TINY} --total-steps 64 --eval-episodes 1"

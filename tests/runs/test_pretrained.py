@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import jaxrl
-from jaxrl.runs import config as configs
-from jaxrl.runs import pretrained
+from jaxrl.runs.store import config as configs
+from jaxrl.runs.store import pretrained
 
 
 def skip_without_its_simulator(name):

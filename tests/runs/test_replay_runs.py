@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import jaxrl
-from jaxrl import memory
-from jaxrl.runs import program
+from jaxrl.primitives import memory
+from jaxrl.runs.execute import program
 from support import assert_same, assert_same_run, in_new_process, rows
 
 RUN = (

@@ -11,8 +11,9 @@ import pytest
 import scipy.stats
 
 import jaxrl
-from jaxrl.runs import grid, loop, program, ranking
-from jaxrl_envs import backend
+from jaxrl.runs.execute import grid, loop, program
+from jaxrl.runs.report import ranking
+from jaxrl_envs.support import backend
 from support import TINY, assert_same, assert_same_run, rows, saved_steps
 
 RUN = f"ppo --env worlds:Drift {TINY} --total-steps 320 --eval-episodes 3 --eval-every 320"

@@ -10,8 +10,8 @@ from jaxrl_envs import spaces
 from jaxrl_envs.adapters import atari_backends as backends
 from jaxrl_envs.adapters import gymnasium
 from jaxrl_envs.adapters.atari_backends import Game
-from jaxrl_envs.errors import UsageError, choose, positive_integer, unknown
 from jaxrl_envs.host import HostEnv, Simulators
+from jaxrl_envs.support.errors import UsageError, choose, positive_integer, unknown
 
 _TWO_PLAYER_ROMS = ("combat", "joust", "maze_craze", "warlords")
 _ROMS = {

@@ -9,9 +9,9 @@ import numpy as np
 from ale_py import ALEInterface, LoggerMode, roms
 from ale_py.vector_env import AtariVectorEnv
 
-from jaxrl_envs import machine
-from jaxrl_envs.errors import UsageError, choose
 from jaxrl_envs.host import HostStep
+from jaxrl_envs.support import machine
+from jaxrl_envs.support.errors import UsageError, choose
 
 _ENVPOOL_ROWS = 210
 """envpool keeps this many rows of any screen. A few games draw up to 250."""

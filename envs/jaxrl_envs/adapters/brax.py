@@ -12,9 +12,9 @@ from gymnasium import spaces
 from jaxtyping import Array, PyTree
 
 from jaxrl_envs.device import JaxEnv, Step, TimeLimit
-from jaxrl_envs.errors import UsageError, choose, unknown
-from jaxrl_envs.imports import import_extra
 from jaxrl_envs.local_mjx import use_local_device
+from jaxrl_envs.support.errors import UsageError, choose, unknown
+from jaxrl_envs.support.imports import import_extra
 
 envs = import_extra("brax.envs", extra="brax")
 

@@ -11,9 +11,9 @@ from jaxtyping import PyTree
 from jaxrl_envs import spaces
 from jaxrl_envs.car_racing.env import CONTROLS
 from jaxrl_envs.drawing import grids
-from jaxrl_envs.errors import UsageError, choose, positive_integer, unknown
 from jaxrl_envs.host import HostEnv, HostStep
-from jaxrl_envs.imports import import_extra
+from jaxrl_envs.support.errors import UsageError, choose, positive_integer, unknown
+from jaxrl_envs.support.imports import import_extra
 
 
 def _load_opengl() -> bool:

@@ -12,10 +12,10 @@ from gymnasium.envs.registration import load_env_creator
 from jaxtyping import PyTree
 
 from jaxrl_envs import spaces
-from jaxrl_envs.errors import UsageError, check_arguments, choose, positive_integer
 from jaxrl_envs.host import HostEnv, HostStep
-from jaxrl_envs.imports import import_user_module
 from jaxrl_envs.spaces import ACTION_MASK
+from jaxrl_envs.support.errors import UsageError, check_arguments, choose, positive_integer
+from jaxrl_envs.support.imports import import_user_module
 
 _RGB = "rgb_array"
 

@@ -16,7 +16,7 @@ from jaxtyping import Array, PyTree
 
 from jaxrl_envs.device import JaxEnv, Step
 from jaxrl_envs.drawing import gymnax as drawing
-from jaxrl_envs.errors import UsageError, choose, positive_integer, unknown
+from jaxrl_envs.support.errors import UsageError, choose, positive_integer, unknown
 
 
 class GymnaxEnv(JaxEnv):

@@ -11,12 +11,12 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, UInt8
 
-from jaxrl_envs.backend import materialize
 from jaxrl_envs.car_racing import ground
 from jaxrl_envs.car_racing.car import WHEEL_SIZE, WHEELS, Car
 from jaxrl_envs.car_racing.paint import BLEED, Colour, blend, overlap, pack, unpack
 from jaxrl_envs.car_racing.road import Road
 from jaxrl_envs.plane import Vector
+from jaxrl_envs.support.backend import materialize
 
 _CANVAS, _ORIGIN, _DASHBOARD = Vector(1000, 800), Vector(500, 200), 100
 _FIRST_ZOOM, _ZOOM = 0.6, 16.2

@@ -3,7 +3,7 @@
 from typing import Any
 
 from jaxrl_envs.car_racing.env import CarRacing, Rules
-from jaxrl_envs.settings import check_names
+from jaxrl_envs.support.settings import check_names
 
 NAME = "car-racing"
 _TWINS = ("gymnasium/carracing-v3", "carracing-v3", "envpool/carracing-v3")

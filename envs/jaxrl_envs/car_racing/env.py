@@ -12,13 +12,13 @@ from gymnasium.spaces import Box, Discrete
 from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Int, Key, UInt8
 
-from jaxrl_envs.backend import materialize
 from jaxrl_envs.car_racing.camera import photograph
 from jaxrl_envs.car_racing.car import DT, WHEEL_SIZE, Car, drive
 from jaxrl_envs.car_racing.road import FIELD, Road, pave, touched
 from jaxrl_envs.car_racing.track import MAX_POINTS, Track, random_tracks
 from jaxrl_envs.device import JaxEnv, Step
-from jaxrl_envs.settings import Settings, setting
+from jaxrl_envs.support.backend import materialize
+from jaxrl_envs.support.settings import Settings, setting
 
 CONTROLS = np.array([[0, 0, 0], [0.6, 0, 0], [-0.6, 0, 0], [0, 0.2, 0], [0, 0, 0.8]], np.float32)
 """The steering, gas and brake of the five actions: nothing, right, left, gas and brake."""

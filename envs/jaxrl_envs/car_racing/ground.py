@@ -12,11 +12,11 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PyTree
 
-from jaxrl_envs.backend import materialize, scan
 from jaxrl_envs.car_racing.paint import BLEED, Colour, blend, clamp, pack
 from jaxrl_envs.car_racing.road import FIELD, KERB_WIDTH, Road
 from jaxrl_envs.car_racing.track import MAX_POINTS, STRIDE
 from jaxrl_envs.plane import Vector
+from jaxrl_envs.support.backend import materialize, scan
 
 _BLOCK = 4
 _SQUARE = 100 / 6

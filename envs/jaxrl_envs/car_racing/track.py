@@ -11,8 +11,8 @@ import numpy as np
 from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, Int, Key
 
-from jaxrl_envs import backend
-from jaxrl_envs.errors import UsageError
+from jaxrl_envs.support import backend
+from jaxrl_envs.support.errors import UsageError
 
 MAX_POINTS = 384
 """Longer tracks are drawn again."""

@@ -9,8 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from jaxrl_envs import backend
 from jaxrl_envs.codegen.values import FAILED, POSITIONS, UNKNOWN, Value, sequence, too_large
+from jaxrl_envs.support import backend
 
 Flagged = tuple[Array, Array]
 

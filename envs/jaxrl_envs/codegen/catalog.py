@@ -3,7 +3,7 @@
 from typing import Any
 
 from jaxrl_envs.codegen.env import Codegen, Rules
-from jaxrl_envs.settings import check_names
+from jaxrl_envs.support.settings import check_names
 
 NAME = "codegen"
 _OTHERS = ("reward", "problems", "eval_problems")

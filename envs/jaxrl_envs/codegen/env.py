@@ -21,10 +21,10 @@ from jaxrl_envs.codegen.posing import Posed, pose
 from jaxrl_envs.codegen.problems import Source, usable_problems
 from jaxrl_envs.codegen.values import EXAMPLES, FAILED, FINE
 from jaxrl_envs.device import JaxEnv, Step, vectorize
-from jaxrl_envs.errors import UsageError, choose
-from jaxrl_envs.imports import import_factory
 from jaxrl_envs.protocol import VectorEnv
-from jaxrl_envs.settings import Settings, setting
+from jaxrl_envs.support.errors import UsageError, choose
+from jaxrl_envs.support.imports import import_factory
+from jaxrl_envs.support.settings import Settings, setting
 
 _GRACE = 2
 """Steps that a training episode has left once it strays from the generator's program."""

@@ -7,7 +7,6 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
-from jaxrl_envs.backend import materialize, while_loop
 from jaxrl_envs.codegen import board, inputs
 from jaxrl_envs.codegen.board import ARGUMENT, ARGUMENTS, HINT, HINTS, Board, Typed, pick
 from jaxrl_envs.codegen.docstrings import LEXICON
@@ -27,6 +26,7 @@ from jaxrl_envs.codegen.inputs import draw
 from jaxrl_envs.codegen.language import OPERATIONS
 from jaxrl_envs.codegen.rejection import first_accepted
 from jaxrl_envs.codegen.values import EXAMPLES, FINE, LENGTH, Type, Value, is_scalar
+from jaxrl_envs.support.backend import materialize, while_loop
 
 STEPS = 12
 """The most actions in a generated program."""

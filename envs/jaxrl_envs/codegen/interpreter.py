@@ -10,10 +10,10 @@ import numpy as np
 from jax.custom_batching import custom_vmap
 from jaxtyping import Array, Int
 
-from jaxrl_envs import backend
 from jaxrl_envs.codegen.language import OPERATIONS
 from jaxrl_envs.codegen.operation import Operation
 from jaxrl_envs.codegen.values import FINE, LENGTH, POSITIONS, Value, is_scalar, too_large
+from jaxrl_envs.support import backend
 
 ARITIES = np.array([len(operation.operands) for operation in OPERATIONS], np.int32)
 

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 from jaxrl_envs.codegen.board import ARGUMENTS
 from jaxrl_envs.codegen.values import LENGTH, Type, type_of
-from jaxrl_envs.errors import UsageError
-from jaxrl_envs.files import read_at_most
+from jaxrl_envs.support.errors import UsageError
+from jaxrl_envs.support.files import read_at_most
 
 _log = logging.getLogger("jaxrl.codegen")
 

@@ -9,7 +9,6 @@ import numpy as np
 from jax.typing import ArrayLike
 from jaxtyping import Array
 
-from jaxrl_envs import backend
 from jaxrl_envs.codegen.arithmetic import Flagged, checked
 from jaxrl_envs.codegen.values import (
     FAILED,
@@ -21,6 +20,7 @@ from jaxrl_envs.codegen.values import (
     sequence,
     too_large,
 )
+from jaxrl_envs.support import backend
 
 _MOST = 2**31 - 1
 _TRIALS = np.arange(1, 257, dtype=np.int32)

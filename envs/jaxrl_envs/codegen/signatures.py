@@ -11,9 +11,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, UInt8
 
-from jaxrl_envs.backend import materialize
 from jaxrl_envs.codegen import strings
 from jaxrl_envs.codegen.values import EXAMPLES, FINE, MIXER, POSITIONS, Type, Value, is_scalar
+from jaxrl_envs.support.backend import materialize
 
 _PAIRS = np.triu_indices(EXAMPLES, 1)
 _MOST = 2**31 - 1

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from jax.typing import ArrayLike
 
-from jaxrl_envs.errors import UsageError
-from jaxrl_envs.imports import import_extra
+from jaxrl_envs.support.errors import UsageError
+from jaxrl_envs.support.imports import import_extra
 
 mujoco = import_extra("mujoco", extra="mujoco")
 

@@ -8,9 +8,9 @@ import numpy as np
 from jaxtyping import Array, PyTree
 
 from jaxrl_envs.device import JaxEnv, reset_one, step_one
-from jaxrl_envs.errors import UsageError
 from jaxrl_envs.host import Drawn, HostEnv, HostStep
 from jaxrl_envs.protocol import Env
+from jaxrl_envs.support.errors import UsageError
 
 
 def open_drawn(env: Env, seed: int) -> Drawn:

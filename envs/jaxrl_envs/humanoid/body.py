@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from jaxrl_envs.errors import UsageError, unknown
-from jaxrl_envs.files import local_path
 from jaxrl_envs.humanoid.engine import mujoco
 from jaxrl_envs.humanoid.robots import Robot
 from jaxrl_envs.humanoid.welding import welded_spec
 from jaxrl_envs.protocol import Reflection
+from jaxrl_envs.support.errors import UsageError, unknown
+from jaxrl_envs.support.files import local_path
 
 _CORNERS = np.array(list(itertools.product((-1, 1), repeat=3)))
 

@@ -3,10 +3,10 @@
 from typing import Any
 
 from jaxrl_envs.device import JaxEnv, TimeLimit
-from jaxrl_envs.errors import UsageError, choose
 from jaxrl_envs.humanoid.robots import ROBOTS, Robot
-from jaxrl_envs.imports import import_factory
-from jaxrl_envs.settings import check_names
+from jaxrl_envs.support.errors import UsageError, choose
+from jaxrl_envs.support.imports import import_factory
+from jaxrl_envs.support.settings import check_names
 
 _TASKS = {"": "stand", "_walk": "walk", "_step": "step"}
 

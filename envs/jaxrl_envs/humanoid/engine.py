@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from jaxrl_envs.imports import import_extra
+from jaxrl_envs.support.imports import import_extra
 
 mujoco: Any = import_extra("mujoco", extra="mujoco")
 mjx: Any = import_extra("mujoco.mjx", extra="mujoco")

@@ -10,8 +10,7 @@ from gymnasium.spaces import Box
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float, Key, PyTree
 
-from jaxrl_envs import backend, device
-from jaxrl_envs.errors import UsageError
+from jaxrl_envs import device
 from jaxrl_envs.humanoid import motors, realism
 from jaxrl_envs.humanoid.body import Body
 from jaxrl_envs.humanoid.kinematics import Kinematics, Posture, along_heading, wrap, yaw_of
@@ -26,6 +25,8 @@ from jaxrl_envs.humanoid.task import CONTROL_STEP, Reading, Task
 from jaxrl_envs.humanoid.terrain import Stairs
 from jaxrl_envs.humanoid.walk import Walk
 from jaxrl_envs.protocol import Mirror, Reflection
+from jaxrl_envs.support import backend
+from jaxrl_envs.support.errors import UsageError
 
 TASKS: dict[str, type[Task]] = {"stand": Stand, "walk": Walk, "step": Step}
 

@@ -7,9 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
-from jaxrl_envs import backend
 from jaxrl_envs.humanoid.body import Body, ancestors, rotation_matrix, solid_geoms
 from jaxrl_envs.humanoid.engine import mujoco
+from jaxrl_envs.support import backend
 
 
 class Posture(NamedTuple):

@@ -8,8 +8,8 @@ import numpy as np
 import optax
 from jaxtyping import Array, Key
 
-from jaxrl_envs.errors import UsageError
 from jaxrl_envs.humanoid.motors import HISTORY, PERIOD, Motors
+from jaxrl_envs.support.errors import UsageError
 
 _HIDDEN, _BATCH, _STEPS, _RATE = 16, 256, 4000, 1e-2
 _HELD_OUT, _LEAST_SPREAD = 0.2, 0.02

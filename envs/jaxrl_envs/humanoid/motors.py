@@ -9,8 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from jaxrl_envs.errors import UsageError, choose
-from jaxrl_envs.files import local_path
+from jaxrl_envs.support.errors import UsageError, choose
+from jaxrl_envs.support.files import local_path
 
 PERIOD, HISTORY = 0.005, 10
 """A network sees the last 10 commands and velocities of its joint, 5 ms apart."""

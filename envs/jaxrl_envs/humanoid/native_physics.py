@@ -16,7 +16,7 @@ from jaxrl_envs.humanoid.engine import mujoco
 from jaxrl_envs.humanoid.physics import Drive, Dynamics, Motion, Physics, count_steps
 from jaxrl_envs.humanoid.scene import place_ground, scene
 from jaxrl_envs.humanoid.terrain import Stairs
-from jaxrl_envs.imports import import_extra
+from jaxrl_envs.support.imports import import_extra
 
 
 def native_physics(body: Body, seconds: float, longest_step: float) -> Physics:

@@ -12,7 +12,7 @@ from jaxtyping import Array, Float, Int, Key
 
 from jaxrl_envs.humanoid.body import Body
 from jaxrl_envs.humanoid.physics import Drive, Dynamics
-from jaxrl_envs.settings import Settings, setting
+from jaxrl_envs.support.settings import Settings, setting
 
 _PUSH = np.array([20, 20, 20, 6, 6, 6], "f4")
 """The most force and torque on each axis of the root."""

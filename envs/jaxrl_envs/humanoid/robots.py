@@ -8,7 +8,7 @@ from numbers import Real
 from pathlib import Path
 from typing import NamedTuple
 
-from jaxrl_envs.errors import UsageError
+from jaxrl_envs.support.errors import UsageError
 
 _MODELS = Path(__file__).parent / "models"
 

@@ -14,7 +14,7 @@ from jaxrl_envs.humanoid.realism import choice, uniforms
 from jaxrl_envs.humanoid.scene import MAX_RISE
 from jaxrl_envs.humanoid.task import GaitTask, Reading
 from jaxrl_envs.humanoid.terrain import Stairs
-from jaxrl_envs.settings import setting
+from jaxrl_envs.support.settings import setting
 
 _HIT, _LOST = 0.2, 0.45
 """A foot that lands this near its target has reached it, and one this far has lost the plan."""

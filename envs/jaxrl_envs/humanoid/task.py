@@ -9,12 +9,12 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float, Key, PyTree
 
-from jaxrl_envs.errors import UsageError, choose
 from jaxrl_envs.humanoid.gait import Gait
 from jaxrl_envs.humanoid.kinematics import Posture
 from jaxrl_envs.humanoid.realism import Realism
 from jaxrl_envs.humanoid.terrain import Stairs
-from jaxrl_envs.settings import setting
+from jaxrl_envs.support.errors import UsageError, choose
+from jaxrl_envs.support.settings import setting
 
 CONTROL_STEP = 0.025
 """Seconds between two actions."""

@@ -8,12 +8,12 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float, Int, Key
 
-from jaxrl_envs.errors import UsageError
 from jaxrl_envs.humanoid import rewards
 from jaxrl_envs.humanoid.kinematics import Posture
 from jaxrl_envs.humanoid.realism import choice, uniforms
 from jaxrl_envs.humanoid.task import CONTROL_STEP, GaitTask, Reading
-from jaxrl_envs.settings import setting
+from jaxrl_envs.support.errors import UsageError
+from jaxrl_envs.support.settings import setting
 
 FORWARD, IN_PLACE, STAND = range(3)
 _MODE_CHANCES = 0.55, 0.3, 0.15

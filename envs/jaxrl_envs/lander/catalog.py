@@ -3,7 +3,7 @@
 from typing import Any
 
 from jaxrl_envs.lander.env import Lander, Rules
-from jaxrl_envs.settings import check_names
+from jaxrl_envs.support.settings import check_names
 
 _TWINS = {
     f"{suite}lunarlander{kind}-v3"

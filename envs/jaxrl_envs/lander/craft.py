@@ -11,8 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
-from jaxrl_envs.backend import materialize
 from jaxrl_envs.plane import Vector
+from jaxrl_envs.support.backend import materialize
 
 DT = 0.02
 MASS, INERTIA = 4.959, 0.912

@@ -10,11 +10,11 @@ from gymnasium.spaces import Box, Discrete
 from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, Int, Key
 
-from jaxrl_envs.backend import materialize
 from jaxrl_envs.device import JaxEnv, Step
 from jaxrl_envs.lander.craft import CENTRE, DT, Craft, Motion, Terrain, advance, touching
 from jaxrl_envs.plane import Vector
-from jaxrl_envs.settings import Settings, setting
+from jaxrl_envs.support.backend import materialize
+from jaxrl_envs.support.settings import Settings, setting
 
 WIDTH, HEIGHT = 20.0, 40 / 3
 HOME = Vector(WIDTH / 2, HEIGHT / 4 + 0.6)

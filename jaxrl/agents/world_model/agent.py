@@ -10,23 +10,24 @@ import optax
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float, PyTree
 
-from jaxrl import genes, observations
-from jaxrl.actors import Actors, first_data, training_envs
-from jaxrl.agent import Agent, Clock, State, check_parts, num_iterations
-from jaxrl.agents import on_policy
-from jaxrl.agents.on_policy import Batch, Trainer
-from jaxrl.agents.rollout import Rollout, collect
+from jaxrl import genes
 from jaxrl.agents.world_model import imagination, losses
 from jaxrl.agents.world_model.config import WorldModelConfig
-from jaxrl.agents.world_model.contest import Contest, Heats
+from jaxrl.agents.world_model.fitness import Contest, Heats
 from jaxrl.agents.world_model.model import Forecast, Memory, Reading, Weights, WorldModel
-from jaxrl.behavior import Behavior
-from jaxrl.distributions import action_model
+from jaxrl.core import observations
+from jaxrl.core.actors import Actors, first_data, training_envs
+from jaxrl.core.agent import Agent, Clock, State, check_parts, num_iterations
+from jaxrl.core.behavior import Behavior
+from jaxrl.core.keys import Keys, Use
+from jaxrl.core.metrics import Metrics, episode_metrics
+from jaxrl.core.on_policy import trainer as on_policy
+from jaxrl.core.on_policy.rollout import Rollout, collect
+from jaxrl.core.on_policy.trainer import Batch, Trainer
+from jaxrl.core.policy import Policy
+from jaxrl.distributions.actions import action_model
 from jaxrl.losses import ppo_loss, spo_loss
-from jaxrl.metrics import Metrics, episode_metrics
 from jaxrl.networks.torsos import MLP
-from jaxrl.policy import Policy
-from jaxrl.randomness import Keys, Use
 from jaxrl_envs import Env, UsageError, spaces
 
 

@@ -3,10 +3,10 @@
 import dataclasses
 from typing import Literal
 
-from jaxrl.agents.on_policy_config import OnPolicyConfig
+from jaxrl.core.on_policy.config import OnPolicyConfig
 from jaxrl.genes import GeneConfig
 from jaxrl_envs import UsageError
-from jaxrl_envs.settings import setting
+from jaxrl_envs.support.settings import setting
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

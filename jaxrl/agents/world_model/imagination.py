@@ -7,9 +7,9 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, PyTree
 
-from jaxrl.agents.rollout import Rollout
 from jaxrl.agents.world_model.model import Memory, Reading, Weights, WorldModel
-from jaxrl.behavior import Dream
+from jaxrl.core.behavior import Dream
+from jaxrl.core.on_policy.rollout import Rollout
 
 
 def imagine(

@@ -8,9 +8,9 @@ import optax
 from jaxtyping import Array, Bool, Float
 
 from jaxrl.agents.world_model.model import Forecast
-from jaxrl.distributions import Gaussian
-from jaxrl.metrics import Metrics
-from jaxrl.normalization import Moments
+from jaxrl.core.metrics import Metrics
+from jaxrl.core.normalization import Moments
+from jaxrl.distributions.actions import Gaussian
 from jaxrl_envs.protocol import TimeStep
 
 LOSSES = ("state_loss", "reward_loss", "done_loss")

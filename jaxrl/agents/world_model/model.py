@@ -9,14 +9,14 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, Key, PyTree
 
-from jaxrl import observations
 from jaxrl.agents.world_model.config import WorldModelConfig
 from jaxrl.agents.world_model.network import Network, transformer_of
-from jaxrl.distributions import ActionModel, BoxActions, Distribution, Gaussian, sample_of
-from jaxrl.histogram import Histogram
+from jaxrl.core import observations
+from jaxrl.core.normalization import Moments
+from jaxrl.distributions.actions import ActionModel, BoxActions, Distribution, Gaussian, sample_of
+from jaxrl.distributions.histogram import Histogram
 from jaxrl.networks.initialization import initialize
 from jaxrl.networks.transformer import Cache
-from jaxrl.normalization import Moments
 from jaxrl_envs import spaces
 
 

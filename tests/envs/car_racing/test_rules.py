@@ -4,7 +4,7 @@ import pytest
 
 import jaxrl
 import racing_fidelity as both
-from jaxrl.runs import config as configs
+from jaxrl.runs.store import config as configs
 from jaxrl_envs.car_racing.track import random_tracks
 from jaxrl_envs.registry import shared_arguments
 from support import play

@@ -1,0 +1,1 @@
+"""What both packages need: errors, settings, imports, files and the choice of back end."""

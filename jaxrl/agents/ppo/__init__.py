@@ -1,0 +1,1 @@
+"""Proximal policy optimisation, with mirror symmetry and imitation as extra losses."""

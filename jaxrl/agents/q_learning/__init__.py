@@ -1,0 +1,1 @@
+"""DQN and IQN: two losses around one loop."""

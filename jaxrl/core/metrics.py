@@ -1,0 +1,65 @@
+"""An iteration's metrics, and their summary over many iterations."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from jaxrl.primitives import parallel
+from jaxrl_envs.protocol import Env, TimeStep
+
+Metrics = dict[str, Array]
+
+COUNTS = ("episodes", "diverged")
+"""Summed over iterations. Other metrics are averaged."""
+
+_OUTCOME = "episode/"
+
+
+def per_episode(name: str) -> bool:
+    """Whether a metric is averaged over the episodes that ended, and is NaN if none did."""
+    return name in ("episode_return", "episode_length") or name.startswith(_OUTCOME)
+
+
+def episode_metrics(timesteps: TimeStep, env: Env, axis_name: str | None) -> Metrics:
+    """The metrics of `timesteps`, and of the episodes that ended in them, on all devices."""
+    ended, measures = timesteps.done & ~timesteps.diverged, dict(timesteps.measures)
+    finals = {
+        "episode_return": timesteps.episode_return,
+        "episode_length": timesteps.episode_length,
+    }
+    finals |= {_OUTCOME + name: measures.pop(name) for name in env.outcomes}
+    columns = {name: jnp.where(ended, x, 0) for name, x in finals.items()}
+    columns |= {"episodes": ended, "diverged": timesteps.diverged}
+    sums = parallel.total({k: x.sum(dtype=jnp.float32) for k, x in columns.items()}, axis_name)
+    means = parallel.mean({f"env/{name}": x.mean() for name, x in measures.items()}, axis_name)
+    return means | sums | {name: sums[name] / sums["episodes"] for name in finals}
+
+
+class Tally(NamedTuple):
+    """Running sums of metrics."""
+
+    sums: Metrics
+    iterations: Float[Array, ""]
+
+    @classmethod
+    def empty(cls, names: Iterable[str], shape: tuple[int, ...] = ()) -> "Tally":
+        zeros: Any = np.zeros(shape, np.float32)
+        return cls(dict.fromkeys(names, zeros), zeros)  # pyright: ignore[reportArgumentType]
+
+    def add(self, metrics: Metrics) -> "Tally":
+        episodes = metrics["episodes"]
+        terms = metrics | {
+            name: jnp.where(episodes > 0, metrics[name] * episodes, 0)
+            for name in filter(per_episode, metrics)
+        }
+        return Tally(jax.tree.map(jnp.add, self.sums, terms), self.iterations + 1)
+
+    def summary(self) -> Metrics:
+        """One value for each metric. Works on NumPy arrays and under leading axes too."""
+        means = {name: x / self.iterations for name, x in self.sums.items()}
+        finals = {k: x / self.sums["episodes"] for k, x in self.sums.items() if per_episode(k)}
+        return means | finals | {name: self.sums[name] for name in COUNTS}

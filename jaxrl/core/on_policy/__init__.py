@@ -1,0 +1,1 @@
+"""Collecting rollouts, and learning from them with a clipped surrogate."""

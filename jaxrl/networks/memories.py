@@ -1,0 +1,104 @@
+"""Memory cores: what a network keeps from one step of an episode to the next.
+
+A core maps `(memory, inputs [T, B, F], starts [T, B])` to `(memory, outputs [T, B, G])`.
+Acting is the case T = 1, so acting and learning run the same code.
+"""
+
+from collections.abc import Callable
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, PyTree
+
+from jaxrl.networks.initialization import orthogonal_param
+from jaxrl.networks.layers import Dense
+from jaxrl_envs.episodes import select
+from jaxrl_envs.support import backend
+
+Memory = PyTree[Array]
+"""Every leaf has the batch as its first axis."""
+
+
+def unroll(
+    cell: Callable[[Memory, Array], tuple[Memory, Array]],
+    memory: Memory,
+    inputs: Float[Array, "T B ..."],
+    starts: Bool[Array, "T B"],
+) -> tuple[Memory, Array]:
+    """Scans `cell` over time, zeroing the memory before each episode's first step."""
+
+    def step(memory: Memory, now: tuple[Array, Array]) -> tuple[Memory, Array]:
+        x, start = now
+        return cell(select(start, jax.tree.map(jnp.zeros_like, memory), memory), x)
+
+    if len(starts) == 1:  # So that an exported policy has no loop.
+        memory, output = step(memory, (inputs[0], starts[0]))
+        return memory, output[None]
+    return backend.scan(step, memory, (inputs, starts), unroll=4)
+
+
+class Memoryless(nn.Module):
+    """The core of a feed-forward network."""
+
+    @nn.nowrap
+    def initial_memory(self, batch_size: int) -> Memory:
+        return ()
+
+    def __call__(self, memory: Memory, inputs: Array, starts: Array) -> tuple[Memory, Array]:
+        return memory, inputs
+
+
+class LSTM(nn.Module):
+    """One LSTM layer. The input's share of the gates is one product over all of time."""
+
+    size: int
+
+    @nn.nowrap
+    def initial_memory(self, batch_size: int) -> Memory:
+        return jnp.zeros((batch_size, self.size)), jnp.zeros((batch_size, self.size))
+
+    @nn.compact
+    def __call__(self, memory: Memory, inputs: Array, starts: Array) -> tuple[Memory, Array]:
+        driven = Dense(4 * self.size, gain=1.0, name="input")(inputs.reshape(starts.size, -1))
+        kernel = orthogonal_param(self, "recurrent", (self.size, 4 * self.size)).astype(
+            driven.dtype
+        )
+
+        def cell(memory: Memory, driven: Array) -> tuple[Memory, Array]:
+            c, h = memory
+            gates = driven + h.astype(kernel.dtype) @ kernel
+            write, forget, candidate, read = jnp.split(gates.astype(c.dtype), 4, axis=-1)
+            c = nn.sigmoid(forget) * c + nn.sigmoid(write) * jnp.tanh(candidate)
+            h = nn.sigmoid(read) * jnp.tanh(c)
+            return (c, h), h.astype(kernel.dtype)
+
+        return unroll(cell, memory, driven.reshape(*starts.shape, -1), starts)
+
+
+class Stack(nn.Module):
+    """`depth` copies of a core, each reading the one before."""
+
+    core: LSTM
+    depth: int
+
+    @nn.nowrap
+    def initial_memory(self, batch_size: int) -> Memory:
+        return [self.core.initial_memory(batch_size) for _ in range(self.depth)]
+
+    @nn.compact
+    def __call__(self, memory: Memory, inputs: Array, starts: Array) -> tuple[Memory, Array]:
+        memory = list(memory)
+        for i in range(self.depth):
+            memory[i], inputs = self.core.copy(name=f"layer_{i}")(memory[i], inputs, starts)
+        return memory, inputs
+
+
+Core = Memoryless | LSTM | Stack
+
+
+def lstm(size: int, layers: int) -> Core:
+    """A size of 0 is no memory."""
+    if not size:
+        return Memoryless()
+    return LSTM(size) if layers == 1 else Stack(LSTM(size), layers)

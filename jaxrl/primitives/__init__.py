@@ -1,0 +1,1 @@
+"""What the public parts share: collectives, random numbers and checks. It is private."""

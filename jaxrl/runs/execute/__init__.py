@@ -1,0 +1,1 @@
+"""Training into a run folder: the compiled program, its loop, devices and sweeps."""

@@ -1,0 +1,295 @@
+"""A run's compiled functions, spread over its seeds and devices."""
+
+import copy
+import dataclasses
+import functools
+import operator
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.sharding import Mesh, PartitionSpec
+from jaxtyping import Array, Bool, Float, Int, PyTree
+
+from jaxrl.core.agent import Agent, State, num_iterations
+from jaxrl.core.evaluation import Episodes, play_episodes
+from jaxrl.core.metrics import Tally, per_episode
+from jaxrl.primitives import memory
+from jaxrl.runs import hosts
+from jaxrl.runs.execute import sharding, workers
+from jaxrl.runs.store.config import RunConfig, make_agent
+from jaxrl.runs.store.loading import open_expert
+from jaxrl_envs import Env, UsageError, make_env
+from jaxrl_envs.support import backend
+
+MAX_BAD_SPELL = 5
+"""A run stops after this many bad iterations in a row. In a bad one, at least 1% of the steps
+blow up, and they outnumber the episodes that end well."""
+
+_COPIES = 3
+"""Of a replay, at most, while Orbax writes it or `lax.map` passes it from seed to seed."""
+
+_MOST_RUNS, _MOST_SEEDS, _MOST_ENVS = 32, 512, 2048
+"""Of runs that train at once. Each run and seed holds files open, and more environments than these
+keep an accelerator busy by themselves."""
+
+_DEVICES, _SEEDS, _RUNS = "devices", "seeds", "runs"
+
+Shared = tuple[dict[str, Any], Any]
+"""The arguments that all seeds and devices share: the traced settings, and one whole number."""
+
+
+class Report(NamedTuple):
+    """What the host reads after each chunk of iterations."""
+
+    tally: Tally
+    bad_spell: Float[Array, ""]
+    """Bad iterations in a row, up to now."""
+    finite: Bool[Array, ""]
+    """Whether every loss has been."""
+
+    def pack(self, xp: ModuleType) -> Float[Array, "... M"]:
+        """As one array of `xp`, which crosses to or from a device much faster than many."""
+        return xp.stack(jax.tree.leaves(self), axis=-1, dtype=np.float32)
+
+    def unpack(self, packed: Float[Array, "... M"]) -> "Report":
+        """`packed` in the structure of this report."""
+        columns = [packed[..., i] for i in range(packed.shape[-1])]
+        report = jax.tree.unflatten(jax.tree.structure(self), columns)
+        return report._replace(finite=report.finite > 0)
+
+
+def side_by_side(env: Env) -> bool:
+    """Whether seeds share kernels through `vmap`. On a CPU, turns keep each `cond` a branch."""
+    return not env.on_host and backend.on_accelerator()
+
+
+def over_seeds(function: Callable[[PyTree], PyTree], seeds: int, env: Env) -> Callable[..., Any]:
+    """Maps `function` over a leading axis of seeds. With one seed there is no such axis."""
+    if seeds == 1:
+        return function
+    if side_by_side(env):
+        return jax.vmap(function, axis_name=_SEEDS)
+    return functools.partial(jax.lax.map, function)
+
+
+class Program:
+    """Building one traces training, so it finds what is wrong with a config; it compiles nothing.
+
+    All arrays lead with an axis of seeds, if there are several. The float settings named in
+    `traced` are arguments of the compiled functions, so other values need no new ones.
+    """
+
+    def __init__(self, config: RunConfig, traced: tuple[str, ...] = ()) -> None:
+        self.config, self._floats = config, _floats(config, traced)
+        self.env = make_env(config.env, **config.env_args)
+        self._mesh = _mesh(config, self.env)
+        axis_name = _DEVICES if config.devices > 1 else None
+        self._make_agent = functools.partial(
+            make_agent, env=self.env, axis_name=axis_name, expert=open_expert(config)
+        )
+        self.agent = self._make_agent(config)
+        self.horizon = num_iterations(config.total_steps, self.agent.steps_per_iteration)
+        self.last_step = self.horizon * self.agent.steps_per_iteration
+        self._axes = (config.seeds,) if config.seeds > 1 else ()
+        self.seeds = np.arange(config.seeds, dtype=np.uint32).reshape(self._axes) + config.seed
+
+        whole, split = PartitionSpec(), PartitionSpec(*(None for _ in self._axes), _DEVICES)
+        self._layout = State(whole, split, split, whole, whole, whole)  # pyright: ignore
+        self._init = self._spread(self._init_one, whole, self._layout)
+        self.template: State = self._init.eval_shape(self.seeds, self._shared(0))
+        _check_memory(config, self.env, memory.size_of(self.template.replay))
+        step = self._spread(lambda agent, state, _: agent.step(state)[1], self._layout, whole)
+        self.metric_names = sorted(step.eval_shape(self.template, self._shared(0)))
+        carry = (self._layout, whole)
+        self._vmapped = (_SEEDS,) if self._axes and side_by_side(self.env) else ()
+        advance = functools.partial(self._advance_one, axes=self._vmapped)
+        self._advance = self._spread(advance, carry, carry, donate=True)
+        self._advance.eval_shape((self.template, self.blank_report().pack(np)), self._shared(0))
+        self._evaluate = jax.jit(self._for_all_seeds(self._evaluate_one))
+        self._compiled: dict[int | str, Any] = {}
+
+    def with_floats_of(self, config: RunConfig) -> "Program":
+        """The same compiled functions, for a `config` that differs only in what is traced."""
+        other = copy.copy(self)
+        other.config, other._floats = config, _floats(config, tuple(self._floats))
+        other.agent = self._make_agent(config)
+        return other
+
+    def init(self) -> State:
+        return self._init(self.seeds, self._shared(0))
+
+    def new_actors(self, iteration: int) -> PyTree:
+        """Environments at the start of other episodes than the run began with."""
+        # Under one `jit`, the rest of the state, with its replay, is never allocated.
+        actors = jax.jit(lambda *arguments: self._init(*arguments).actors)
+        return actors(self.seeds, self._shared(iteration))
+
+    def compile(self, state: State, runs: int = 1) -> None:
+        """Compiles `advance`, for so many runs, and `evaluate`, so that no call takes longer."""
+        if runs not in self._compiled:
+            self._compiled[runs] = self._compile_advance(state, runs)
+        if "evaluate" not in self._compiled and self.config.eval_episodes and hosts.is_leader():
+            self._compiled["evaluate"] = self._evaluate.lower(*self._to_evaluate(state)).compile()
+
+    def most_together(self) -> int:
+        """How many runs of this program to train at once. Only an accelerator gains by several."""
+        config = self.config
+        if not side_by_side(self.env) or config.devices > 1:
+            return 1
+        envs = config.seeds * vars(config).get("num_envs", 1)
+        room = memory.on_devices(1) // ((_COPIES + 1) * memory.size_of(self.template))
+        return max(1, min(_MOST_RUNS, _MOST_ENVS // envs, _MOST_SEEDS // config.seeds, room))
+
+    def place(self, state: State) -> State:
+        """Puts a state on the devices, with this run's horizon."""
+        horizon = np.full(self._axes, self.horizon, np.int32)
+        state = state._replace(clock=state.clock._replace(horizon=horizon))
+        return sharding.place(state, self._mesh, self._layout)
+
+    def blank_report(self) -> Report:
+        zeros: Any = np.zeros(self._axes, np.float32)
+        return Report(Tally.empty(self.metric_names, self._axes), zeros, zeros == 0)
+
+    def advance(self, state: State, report: Report, iterations: int) -> tuple[State, Report]:
+        """Runs `iterations`, or fewer if the report shows a failure. Consumes `state`."""
+        state, packed = self._compiled[1]((state, report.pack(np)), self._shared(iterations))
+        return state, report.unpack(np.array(packed))  # pyright: ignore[reportArgumentType]
+
+    def advance_all(
+        self, runs: list[tuple["Program", State, Report]], iterations: int, width: int
+    ) -> list[tuple[State, Report]]:
+        """`advance` for up to `width` runs at one iteration, with programs from `with_floats_of`.
+
+        A failure in one stops them all. Copies of the first fill any places that are left.
+        """
+        if width == 1:
+            return [program.advance(state, report, iterations) for program, state, report in runs]
+        padded = runs + runs[:1] * (width - len(runs))
+        carries = [(state, report.pack(np)) for _, state, report in padded]
+        floats = [program._floats for program, *_ in padded]
+        results = self._compiled[width](carries, floats, np.int32(iterations))[: len(runs)]
+        return [(state, self.blank_report().unpack(np.array(x))) for state, x in results]  # pyright: ignore[reportArgumentType]
+
+    def evaluate(self, state: State) -> Episodes:
+        """Fresh episodes for each seed, drawn from its number and the iteration alone."""
+        return jax.device_get(self._compiled["evaluate"](*self._to_evaluate(state)))
+
+    def _compile_advance(self, state: State, runs: int) -> Callable[..., Any]:
+        carry, (floats, count) = (state, self.blank_report().pack(np)), self._shared(0)
+        if runs > 1:
+            together = jax.jit(self._advance_together)
+            return together.lower([carry] * runs, [floats] * runs, count).compile()
+        if self._axes and self.config.devices == 1 and not backend.on_accelerator():
+            return workers.compile(self._advance, carry, (floats, count))
+        return self._advance.lower(carry, (floats, count)).compile()
+
+    def _to_evaluate(self, state: State) -> tuple[PyTree, Shared]:
+        """The first device evaluates alone, with its own copy of the learner."""
+        learner = jax.tree.map(lambda x: x.addressable_data(0), state.learner)
+        learner = jax.device_put(learner, self._mesh.devices.flat[0])
+        return (learner, self.seeds), self._shared(np.asarray(state.clock.iteration).max())
+
+    def _shared(self, number: int) -> Shared:
+        return self._floats, np.int32(number)
+
+    def _agent_with(self, floats: dict[str, Any]) -> Agent:
+        return (
+            self._make_agent(dataclasses.replace(self.config, **floats)) if floats else self.agent
+        )
+
+    def _for_all_seeds(self, function: Any) -> Callable[[PyTree, Shared], PyTree]:
+        """From `function(agent, x, number)` for one seed, to one of `x` for all and `Shared`."""
+
+        def mapped(x: PyTree, shared: Shared) -> PyTree:
+            agent, number = self._agent_with(shared[0]), shared[1]
+            return over_seeds(lambda x: function(agent, x, number), self.config.seeds, self.env)(x)
+
+        return mapped
+
+    def _spread(self, function: Any, takes: Any, gives: Any, donate: bool = False) -> Any:
+        """Jits `function`, with its `x` and its result laid out over seeds and devices."""
+        spread = self._for_all_seeds(function)
+        if self.config.devices > 1:
+            spread = sharding.shard_map(spread, self._mesh, (takes, PartitionSpec()), gives)
+        return jax.jit(spread, donate_argnums=(0,) if donate else ())
+
+    def _init_one(self, agent: Agent, seed: Array, iteration: Int[Array, ""]) -> State:
+        key = jax.random.key(seed)
+        if self.env.on_host:  # Only these start episodes again when they resume.
+            key = jnp.where(iteration > 0, jax.random.fold_in(key, iteration), key)
+        return agent.init(key, self.config.total_steps)
+
+    def _advance_one(
+        self, agent: Agent, carry: tuple[State, Array], count: Array, axes: tuple[str, ...]
+    ) -> tuple[State, Array]:
+        def common(x: PyTree) -> PyTree:
+            """One value along the `axes` of `vmap`, so that loops and conds on it stay such."""
+            return functools.reduce(jax.lax.pmax, axes, x)
+
+        state, report = carry[0], self.blank_report().unpack(carry[1])
+        state = state._replace(clock=common(state.clock))
+        if state.replay is not None:
+            state = state._replace(replay=state.replay._replace(steps=common(state.replay.steps)))
+        end = state.clock.iteration + count
+
+        def goes_on(carry: tuple[State, Report]) -> Array:
+            state, report = carry
+            failed = ~report.finite | (report.bad_spell >= MAX_BAD_SPELL)
+            return (state.clock.iteration < end) & (common(failed.astype(jnp.int32)) == 0)
+
+        def iterate(carry: tuple[State, Report]) -> tuple[State, Report]:
+            state, report = carry
+            state, metrics = agent.step(state)
+            checked = jnp.stack([x for name, x in metrics.items() if not per_episode(name)])
+            diverged, steps = metrics["diverged"], agent.steps_per_iteration
+            bad = (diverged > metrics["episodes"]) & (diverged >= steps / 100)
+            spell = jnp.where(bad, report.bad_spell + 1, 0)
+            return state, Report(report.tally.add(metrics), spell, jnp.isfinite(checked).all())
+
+        state, report = jax.lax.while_loop(goes_on, iterate, (state, report))
+        return state, report.pack(jnp)
+
+    def _advance_together(
+        self, carries: list[tuple[State, Array]], floats: list[dict[str, Any]], count: Array
+    ) -> list[tuple[State, Array]]:
+        """The carries of runs with their own `floats`, advanced under one `vmap`."""
+
+        def advance(carry: tuple[State, Array], floats: dict[str, Any]) -> tuple[State, Array]:
+            agent, axes = self._agent_with(floats), (_RUNS, *self._vmapped)
+            one = functools.partial(self._advance_one, agent, count=count, axes=axes)
+            return over_seeds(one, self.config.seeds, self.env)(carry)
+
+        stacked = (jax.tree.map(lambda *x: jnp.stack(x), *trees) for trees in (carries, floats))
+        results = jax.vmap(advance, axis_name=_RUNS)(*stacked)
+        return [jax.tree.map(operator.itemgetter(i), results) for i in range(len(carries))]
+
+    def _evaluate_one(self, agent: Agent, x: tuple[PyTree, Array], iteration: Array) -> Episodes:
+        (learner, seed), config = x, self.config
+        policy = agent.policy(self.template._replace(learner=learner))
+        key = jax.random.fold_in(jax.random.key(seed), iteration)
+        return play_episodes(policy, self.env, key, config.eval_episodes, config.eval_max_steps)
+
+
+def _floats(config: RunConfig, names: tuple[str, ...]) -> dict[str, np.float32]:
+    return {name: np.float32(getattr(config, name)) for name in names}
+
+
+def _check_memory(config: RunConfig, env: Env, replay_bytes: int) -> None:
+    """The agent checks one replay. A run may have several, and copies of them."""
+    if config.seeds > 1:
+        needed = replay_bytes * (1 if side_by_side(env) else _COPIES)
+        what = f"the replay of {config.seeds} seeds"
+        memory.check_fits(what, needed, memory.on_devices(config.devices))
+    if config.save_replay:
+        advice = "lower replay_size, or leave it out of checkpoints with --no-save-replay"
+        memory.check_fits("saving the replay", _COPIES * replay_bytes, memory.on_host(), advice)
+
+
+def _mesh(config: RunConfig, env: Env) -> Mesh:
+    if config.devices > 1 and env.on_host:
+        raise UsageError(f"{config.env} runs on the host, so it cannot use --devices")
+    return Mesh(np.array(hosts.devices(config.devices)), (_DEVICES,))

@@ -1,0 +1,1 @@
+"""What a run tells people: logs, progress, plots, rankings and exported policies."""

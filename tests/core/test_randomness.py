@@ -1,0 +1,36 @@
+import jax
+import numpy as np
+from scipy import stats
+
+from jaxrl.core.keys import Keys, Use, evaluation_seed, training_seed
+from jaxrl.primitives.random import bits, uniform
+
+
+def test_no_key_is_used_twice():
+    key, data = jax.random.key(0), []
+    for seed in (
+        training_seed(key, None),
+        evaluation_seed(key),
+        evaluation_seed(jax.random.key(1)),
+    ):
+        for iteration in np.int32([-1, 0, 1, 2**31 - 1]):
+            data += [jax.random.key_data(Keys(seed, iteration).key(u, np.arange(40))) for u in Use]
+    data = np.concatenate(data)
+    assert len(np.unique(data, axis=0)) == len(data)
+
+
+def test_neighbouring_keys_give_independent_numbers():
+    seed = training_seed(jax.random.key(0), None)
+    now, then = (
+        np.asarray(jax.vmap(jax.random.uniform)(Keys(seed, i).key(Use.RESET, np.arange(20_000))))
+        for i in (0, 1)
+    )
+    for x, y in ((now[:-1], now[1:]), (now, then)):
+        assert stats.chisquare(np.histogram2d(x, y, 8)[0].ravel()).pvalue > 1e-3
+
+
+def test_the_written_out_cipher_equals_jaxs():
+    for seed, shape in enumerate([(), (7,), (3, 50, 2)]):
+        key = jax.random.fold_in(jax.random.key(seed), 5)
+        np.testing.assert_array_equal(bits(key, shape), jax.random.bits(key, shape))
+        np.testing.assert_array_equal(uniform(key, shape), jax.random.uniform(key, shape))
