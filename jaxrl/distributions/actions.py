@@ -1,22 +1,31 @@
-"""Action distributions whose noise is drawn apart from their parameters.
+"""From a network's outputs to the actions of each kind of space."""
 
-A rollout can then draw all its noise before the step loop. A *sample* is a flat vector of
-indices or of unbounded floats; `ActionModel.to_action` turns it into what the environment takes.
-"""
-
+import abc
 import dataclasses
 import math
-from functools import reduce
-from typing import NamedTuple
+from typing import Any
 
+import distrax
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, Int, Key
 
+from jaxrl.distributions.categorical import Categoricals, gumbel_max, split
+from jaxrl.distributions.gaussian import (
+    POINT,
+    Gaussian,
+    PreSquashGaussian,
+    SquashedGaussian,
+    reparameterize,
+)
+from jaxrl.distributions.relabelled import Relabelled, Reshape
+from jaxrl.primitives import checks
 from jaxrl.primitives.random import draw
 from jaxrl_envs import UsageError, spaces
+
+Distribution = Categoricals | Gaussian
+"""One over samples."""
 
 _ILLEGAL = -1e9
 """The logit of a masked action. It is finite, so that 0 * log(0) cannot give NaN."""
@@ -25,114 +34,148 @@ _UNBOUNDED = 1e6
 """Box bounds beyond this are read as "no bound" rather than as the actions' scale."""
 
 
-class Categoricals(NamedTuple):
-    """Independent categorical distributions, one for each component of the action."""
+class ActionModel(abc.ABC):
+    """How a network's outputs choose the actions of one space. `action_model` makes it.
 
-    logits: tuple[Float[Array, "... _"], ...]
+    A *sample* is a flat vector of D indices, or of D floats in units where a box's bounds lie at
+    -1 and 1, so that one set of hyperparameters suits boxes of any size. Noise is drawn apart
+    from the distribution, so that a rollout can draw all of it before its step loop.
 
-    def sample(self, noise: Float[Array, "... A"]) -> Int[Array, "... D"]:
-        """The Gumbel-max trick; zero `noise` gives the mode."""
-        parts = _split(noise, [logits.shape[-1] for logits in self.logits])
-        choices = [(x + part).argmax(-1) for x, part in zip(self.logits, parts, strict=True)]
-        return jnp.stack(choices, axis=-1)
+    Example:
+        >>> from gymnasium.spaces import Box
+        >>> actions = jaxrl.distributions.action_model(Box(0.0, 10.0, (2,)))
+        >>> policy = actions.distribution((jnp.array([0.0, 3.0]), jnp.zeros(2)))
+        >>> sample = actions.sample(policy, actions.noise(jax.random.key(0)))
+        >>> policy.log_prob(sample).shape
+        ()
+        >>> actions.to_action(policy.mode()).tolist()
+        [5.0, 10.0]
+        >>> actions.over_actions(policy).stddev().tolist()
+        [5.0, 5.0]
+    """
 
-    def log_prob(self, sample: Int[Array, "... D"]) -> Float[Array, "..."]:
-        terms = [
-            jnp.where(sample[..., component, None] == indices, log_probs, 0).sum(-1)
-            for component, logits in enumerate(self.logits)
-            for indices, log_probs in _log_softmax_blocks(logits)
-        ]
-        return reduce(jnp.add, terms)
+    @property
+    @abc.abstractmethod
+    def num_outputs(self) -> int:
+        """A: the number of logits, or of means, that the network must give."""
 
-    def entropy(self) -> Float[Array, "..."]:
-        terms = [
-            (jnp.exp(log_probs) * log_probs).sum(-1)
-            for logits in self.logits
-            for _, log_probs in _log_softmax_blocks(logits)
-        ]
-        return -reduce(jnp.add, terms)
+    @property
+    def num_features(self) -> int:
+        """F: the length of what `encode` gives."""
+        return self.num_outputs
+
+    @property
+    def gaussian(self) -> bool:
+        """Whether the outputs are means and log standard deviations, rather than logits."""
+        return False
+
+    @abc.abstractmethod
+    def distribution(self, outputs: Any, mask: Bool[Array, "... A"] | None = None) -> Any:
+        """The distribution over samples.
+
+        Args:
+            outputs: logits [..., A], or a pair of means and log standard deviations [..., A].
+            mask: for logits, [..., A], true where a choice is legal.
+
+        Returns:
+            `Categoricals` or a `Gaussian`. Where actions are squashed, its samples are from before
+            the tanh, and its `log_prob` and `entropy` are those of after.
+        """
+
+    @abc.abstractmethod
+    def noise(self, key: Key[Array, ""], *batch: int) -> Float[Array, "... A"]:
+        """Gumbel or standard normal noise [*batch, A], for `sample`."""
+
+    @abc.abstractmethod
+    def sample(self, distribution: Any, noise: Float[Array, "... A"]) -> Array:
+        """The samples [..., D] that `noise` [..., A] picks. Zero noise gives the mode."""
+
+    @abc.abstractmethod
+    def to_action(self, sample: Array) -> Array:
+        """What the environment takes for a `sample` [..., D]: in its shape, units and bounds."""
+
+    @abc.abstractmethod
+    def over_actions(self, distribution: Any) -> distrax.Distribution:
+        """The same distribution over the environment's own actions, in their shape and units.
+
+        Args:
+            distribution: one over samples, from the method `distribution`.
+
+        Returns:
+            A distrax distribution: a plain `distrax.Categorical` for a Discrete space that starts
+            at 0. The Gaussian of a box is not clipped, so it may reach beyond the bounds.
+        """
+
+    @abc.abstractmethod
+    def encode(self, action: Array) -> Float[Array, "... F"]:
+        """The environment's `action` as an input to a network: one-hot, or in a sample's units."""
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and self._key() == ActionModel._key(other)
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def _key(self: Any) -> tuple[Any, ...]:
+        fields = map(np.asarray, jax.tree.leaves(dataclasses.astuple(self)))
+        return tuple((x.shape, x.tobytes()) for x in fields)
 
 
-class Gaussian(NamedTuple):
-    """A diagonal Gaussian."""
-
-    mean: Float[Array, "... D"]
-    log_std: Float[Array, "... D"]
-
-    def sample(self, noise: Float[Array, "... D"]) -> Float[Array, "... D"]:
-        return self.mean + jnp.exp(self.log_std) * noise
-
-    def log_prob(self, sample: Float[Array, "... D"]) -> Float[Array, "..."]:
-        z = (sample - self.mean) * jnp.exp(-self.log_std)
-        return -(0.5 * z**2 + self.log_std + 0.5 * math.log(2 * math.pi)).sum(-1)
-
-    def entropy(self) -> Float[Array, "..."]:
-        return (self.log_std + 0.5 * math.log(2 * math.pi * math.e)).sum(-1)
-
-
-class SquashedGaussian(NamedTuple):
-    """The distribution of tanh(u) for Gaussian u. Samples stay u: tanh saturates in float32."""
-
-    base: Gaussian
-
-    def sample(self, noise: Float[Array, "... D"]) -> Float[Array, "... D"]:
-        return self.base.sample(noise)
-
-    def log_prob(self, sample: Float[Array, "... D"]) -> Float[Array, "..."]:
-        return self.base.log_prob(sample) - _log_tanh_slope(sample).sum(-1)
-
-    def entropy(self) -> Float[Array, "..."]:
-        """By Gauss-Hermite quadrature, as there is no closed form."""
-        nodes, weights = np.polynomial.hermite_e.hermegauss(12)
-        points = self.base.mean[..., None] + jnp.exp(self.base.log_std)[..., None] * nodes
-        squeeze = (_log_tanh_slope(points) * (weights / weights.sum())).sum((-2, -1))
-        return self.base.entropy() + squeeze
-
-
-Distribution = Categoricals | Gaussian | SquashedGaussian
-
-
-@dataclasses.dataclass(frozen=True)
-class DiscreteActions:
-    """How a network's outputs choose Discrete, MultiDiscrete or MultiBinary actions."""
+@dataclasses.dataclass(frozen=True, eq=False)
+class DiscreteActions(ActionModel):
+    """Discrete, MultiDiscrete or MultiBinary actions."""
 
     sizes: tuple[int, ...]
     start: np.ndarray
     """The action that index 0 stands for, in the action's shape."""
 
     @property
+    def shape(self) -> tuple[int, ...]:
+        return self.start.shape
+
+    @property
     def num_outputs(self) -> int:
         return sum(self.sizes)
 
-    @property
-    def num_features(self) -> int:
-        return self.num_outputs
-
-    def distribution(self, logits: Array, mask: Bool[Array, "... A"] | None) -> Categoricals:
+    def distribution(self, outputs: Array, mask: Array | None = None) -> Categoricals:
+        checks.shape("distribution", (..., self.num_outputs), logits=outputs)
         if mask is not None:
-            logits = jnp.where(mask, logits, _ILLEGAL)
-        return Categoricals(tuple(_split(logits, self.sizes)))
+            checks.shape("distribution", (..., self.num_outputs), mask=mask)
+            outputs = jnp.where(mask, outputs, _ILLEGAL)
+        return Categoricals(split(outputs, self.sizes))
 
     def noise(self, key: Key[Array, ""], *batch: int) -> Float[Array, "... A"]:
         return draw(jax.random.gumbel, key, (*batch, self.num_outputs))
 
+    def sample(self, distribution: Categoricals, noise: Array) -> Int[Array, "... D"]:
+        checks.shape("sample", (..., self.num_outputs), noise=noise)
+        return gumbel_max(distribution.logits, noise)
+
     def to_action(self, sample: Int[Array, "... D"]) -> Array:
-        return sample.reshape(sample.shape[:-1] + self.start.shape) + self.start
+        checks.shape("to_action", (..., len(self.sizes)), sample=sample)
+        return Reshape(self.shape).to_action(sample) + self.start
+
+    def to_sample(self, action: Array) -> Int[Array, "... D"]:
+        return jnp.clip(self._indices(action), 0, np.array(self.sizes) - 1).astype(jnp.int32)
+
+    def over_actions(self, distribution: Categoricals) -> distrax.Distribution:
+        if type(self) is DiscreteActions and not self.shape and not self.start:
+            return distrax.Categorical(distribution.logits[0], dtype=jnp.int32)
+        return Relabelled(distribution, self)
 
     def encode(self, action: Array) -> Float[Array, "... F"]:
-        """The environment's `action` as an input to a network: one-hot vectors, end to end."""
-        indices = _flat(action - self.start, self.start.ndim)
+        indices = self._indices(action)
         parts = [jax.nn.one_hot(indices[..., i], size) for i, size in enumerate(self.sizes)]
         return jnp.concatenate(parts, axis=-1)
 
+    def _indices(self, action: Array) -> Array:
+        checks.shape("this space", (..., *self.shape), actions=action)
+        return Reshape(self.shape).to_sample(action - self.start)
 
-@dataclasses.dataclass(frozen=True)
-class BoxActions:
-    """How a network's outputs choose Box actions.
 
-    Samples are in units where the bounds lie at -1 and 1, so that one set of hyperparameters
-    suits boxes of any size. They are squashed or clipped only on their way to the environment.
-    """
+@dataclasses.dataclass(frozen=True, eq=False)
+class BoxActions(ActionModel):
+    """Box actions. Samples are squashed or clipped only on their way to the environment."""
 
     low: np.ndarray
     high: np.ndarray
@@ -143,28 +186,43 @@ class BoxActions:
         return self.low.size
 
     @property
-    def num_features(self) -> int:
-        return self.num_outputs
+    def gaussian(self) -> bool:
+        return True
 
-    def distribution(self, outputs: tuple[Array, Array], mask: None) -> Distribution:
-        gaussian = Gaussian(*outputs)
-        return SquashedGaussian(gaussian) if self.squash else gaussian
+    def distribution(self, outputs: tuple[Array, Array], mask: Array | None = None) -> Gaussian:
+        if not isinstance(outputs, tuple | list) or mask is not None:
+            raise UsageError("the distribution of a Box takes a pair (mean, log_std), and no mask")
+        checks.shape("distribution", (..., self.num_outputs), mean=outputs[0])
+        return (PreSquashGaussian if self.squash else Gaussian)(*outputs)
 
     def noise(self, key: Key[Array, ""], *batch: int) -> Float[Array, "... D"]:
         return draw(jax.random.normal, key, (*batch, self.num_outputs))
+
+    def sample(self, distribution: Gaussian, noise: Array) -> Float[Array, "... D"]:
+        checks.shape("sample", (..., self.num_outputs), noise=noise)
+        return reparameterize(distribution, noise)
 
     def to_action(self, sample: Float[Array, "... D"]) -> Array:
         return jnp.clip(self.unclipped(sample), self.low, self.high)
 
     def unclipped(self, sample: Float[Array, "... D"]) -> Array:
+        checks.shape("to_action", (..., self.num_outputs), sample=sample)
         centre, half = self._frame()
         unit = jnp.tanh(sample) if self.squash else sample
-        return unit.reshape(sample.shape[:-1] + half.shape) * half + centre
+        return Reshape(half.shape).to_action(unit) * half + centre
+
+    def over_actions(self, distribution: Gaussian) -> distrax.Distribution:
+        mean, log_std, labels = distribution.loc, distribution.log_std, Reshape(self.low.shape)
+        if self.squash:
+            flat = SquashedGaussian(mean, log_std, self.low.ravel(), self.high.ravel())
+            return flat if self.low.ndim == 1 else Relabelled(flat, labels)
+        std = labels.to_action(jnp.exp(log_std)) * np.maximum(self._frame()[1], POINT)
+        return distrax.Independent(distrax.Normal(self.unclipped(mean), std), self.low.ndim)
 
     def encode(self, action: Array) -> Float[Array, "... F"]:
-        """The environment's `action` as an input to a network: flat, in half-widths of the box."""
+        checks.shape("this space", (..., *self.low.shape), actions=action)
         centre, half = self._frame()
-        return _flat((action - centre) / np.where(half > 0, half, 1), half.ndim)
+        return Reshape(half.shape).to_sample((action - centre) / np.where(half > 0, half, 1))
 
     def _frame(self) -> tuple[np.ndarray, np.ndarray]:
         bounded = _is_bounded(self.low, self.high)
@@ -172,7 +230,7 @@ class BoxActions:
         return np.clip((low + high) / 2, self.low, self.high), (high - low) / 2
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, eq=False)
 class LevelActions(DiscreteActions):
     """Box actions, each chosen among evenly spaced levels from one bound to the other."""
 
@@ -188,25 +246,45 @@ class LevelActions(DiscreteActions):
     def encode(self, action: Array) -> Float[Array, "... F"]:
         return self.box.encode(action)
 
+    def _indices(self, action: Array) -> Array:
+        unit = self.encode(action)
+        unit = jnp.arctanh(unit.clip(-1, 1)) if self.box.squash else unit
+        return jnp.round((unit + 1) * (self.sizes[0] - 1) / 2)
 
-ActionModel = DiscreteActions | BoxActions
 
-
-def sample_of(
-    actions: ActionModel, distribution: Distribution, key: Array | None, size: int
-) -> Array:
+def sample_of(actions: ActionModel, distribution: Any, key: Array | None, size: int) -> Array:
     """A batch of `size` samples, or of modes if there is no `key`."""
-    noise = jnp.zeros((size, actions.num_outputs)) if key is None else actions.noise(key, size)
-    return distribution.sample(noise)
+    if key is None:
+        return distribution.mode()
+    return actions.sample(distribution, actions.noise(key, size))
 
 
 def action_model(
     action_space: spaces.Space,
-    observation_space: spaces.Space,
+    observation_space: spaces.Space | None = None,
     squash: bool = False,
     levels: int = 0,
 ) -> ActionModel:
-    """The model for `action_space`. Refuses a space, or a mask, that it cannot serve."""
+    """The `ActionModel` of a space.
+
+    Args:
+        action_space: Discrete, MultiDiscrete, MultiBinary or a Box of floats.
+        observation_space: if it holds an `action_mask`, that is checked against the actions.
+        squash: bring a Box's samples within its bounds by tanh, rather than by clipping.
+        levels: choose each entry of a Box among so many even levels. 0 is a Gaussian.
+
+    Returns:
+        The model. A space or a mask that it cannot serve is a `UsageError`.
+
+    Example:
+        >>> from gymnasium.spaces import MultiDiscrete
+        >>> actions = jaxrl.distributions.action_model(MultiDiscrete([2, 3], start=[10, 20]))
+        >>> actions.num_outputs
+        5
+        >>> policy = actions.distribution(jnp.array([0.0, 1.0, 0.0, 0.0, 1.0]))
+        >>> actions.over_actions(policy).mode().tolist()
+        [11, 22]
+    """
     space, name = action_space, spaces.describe(action_space, bounds=True)
     if isinstance(space, spaces.Discrete):
         model = DiscreteActions((int(space.n),), np.asarray(space.start, np.int32))
@@ -240,31 +318,3 @@ def action_model(
 
 def _is_bounded(low: np.ndarray, high: np.ndarray) -> np.ndarray:
     return np.maximum(abs(low), abs(high)) <= _UNBOUNDED
-
-
-def _flat(x: Array, axes: int) -> Array:
-    """With its last `axes` as one."""
-    return x.reshape(*x.shape[: x.ndim - axes], math.prod(x.shape[x.ndim - axes :]))
-
-
-def _split(x: Array, sizes: list[int] | tuple[int, ...]) -> list[Array]:
-    return jnp.split(x, np.cumsum(sizes)[:-1], axis=-1)
-
-
-def _log_softmax_blocks(logits: Array) -> list[tuple[ArrayLike, Array]]:
-    """The log-softmax in pieces of the last axis, each with the indices that it covers.
-
-    A reduction over a short last axis vectorises badly, so a few actions get a piece each.
-    """
-    indices = np.arange(logits.shape[-1])
-    if len(indices) > 4:
-        return [(indices, jax.nn.log_softmax(logits))]
-    columns = jnp.split(logits, len(indices), axis=-1)
-    top = jax.lax.stop_gradient(reduce(jnp.maximum, columns))
-    log_total = jnp.log(reduce(jnp.add, [jnp.exp(x - top) for x in columns]))
-    return [(i, x - top - log_total) for i, x in zip(indices, columns, strict=True)]
-
-
-def _log_tanh_slope(u: Array) -> Array:
-    """log(1 - tanh(u)**2), without cancellation."""
-    return 2 * (math.log(2) - u - jax.nn.softplus(-2 * u))

@@ -6,7 +6,7 @@ from gymnasium import spaces
 from scipy import integrate, special, stats
 
 from jaxrl import UsageError
-from jaxrl.distributions.actions import Gaussian, SquashedGaussian, action_model
+from jaxrl.distributions import Gaussian, SquashedGaussian, action_model
 
 PLAIN = spaces.Discrete(1)
 
@@ -16,7 +16,7 @@ def test_zero_logits_on_multi_discrete():
     distribution = actions.distribution(jnp.zeros(5), None)
     np.testing.assert_allclose(distribution.log_prob(jnp.array([1, 2])), -1.7918, rtol=1e-4)
     np.testing.assert_allclose(distribution.entropy(), 1.7918, rtol=1e-4)
-    samples = distribution.sample(actions.noise(jax.random.key(0), 500))
+    samples = actions.sample(distribution, actions.noise(jax.random.key(0), 500))
     assert samples.max(axis=0).tolist() == [1, 2]
 
 
@@ -30,7 +30,9 @@ def test_masked_categorical_matches_scipy(size):
     probabilities = np.exp(distribution.log_prob(jnp.arange(size)[:, None]))
     np.testing.assert_allclose(probabilities, expected, atol=1e-6)
     np.testing.assert_allclose(distribution.entropy(), stats.entropy(expected), rtol=1e-5)
-    taken = actions.to_action(distribution.sample(actions.noise(jax.random.key(0), 20_000)))
+    taken = actions.to_action(
+        actions.sample(distribution, actions.noise(jax.random.key(0), 20_000))
+    )
     counts = np.bincount(taken + 1)
     assert counts[1] == 0
     np.testing.assert_allclose(counts / 20_000, expected, atol=0.015)
@@ -55,8 +57,10 @@ def test_gaussian_matches_scipy():
 
 @pytest.mark.parametrize(("u", "expected"), [(0, -0.9189), (10, -32.3052), (-10, -32.3052)])
 def test_saturated_tanh_has_a_finite_log_probability(u, expected):
+    actions = action_model(spaces.Box(-1, 1, (1,)), squash=True)
+
     def log_prob(x):
-        return SquashedGaussian(Gaussian(x[:1], x[1:2])).log_prob(x[2:])
+        return actions.distribution((x[:1], x[1:2])).log_prob(x[2:])
 
     value, gradient = jax.value_and_grad(log_prob)(jnp.array([0.0, 0, u]))
     np.testing.assert_allclose(value, expected, rtol=1e-4)
@@ -68,7 +72,7 @@ def test_squashed_entropy_matches_an_integral():
         return stats.norm(0.4, 0.6).pdf(np.arctanh(a)) / (1 - a**2)
 
     expected, _ = integrate.quad(lambda a: special.entr(density(a)), -1, 1)
-    squashed = SquashedGaussian(Gaussian(jnp.array([0.4]), jnp.log(jnp.array([0.6]))))
+    squashed = SquashedGaussian(jnp.array([0.4]), np.log(0.6))
     np.testing.assert_allclose(squashed.entropy(), expected, atol=1e-4)
 
 

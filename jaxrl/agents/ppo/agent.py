@@ -153,16 +153,13 @@ def ppo(
             if config.mirror_augmentation:  # Mittal et al. 2024, arXiv:2403.04359.
                 more = score(image, values, batch._replace(sample=done), advantages)
                 terms = jax.tree.map(lambda x, y: (x + y) / 2, terms, more)
-            terms["mirror_loss"] = action_distance(mode(distribution), mirror.action(mode(image)))
+            terms["mirror_loss"] = action_distance(distribution.mode(), mirror.action(image.mode()))
             terms["loss"] += config.mirror_coef * terms["mirror_loss"]
         if batch.extra is not None and isinstance(actions, BoxActions):
-            chosen = actions.unclipped(mode(distribution)).reshape(batch.sample.shape)
+            chosen = actions.unclipped(distribution.mode()).reshape(batch.sample.shape)
             terms["imitation_loss"] = action_distance(chosen, batch.extra.reshape(chosen.shape))
             terms["loss"] += config.imitation_coef * terms["imitation_loss"]
         return terms
-
-    def mode(distribution: Distribution) -> Array:
-        return distribution.sample(jnp.zeros(actions.num_outputs))
 
     def score(
         distribution: Distribution, values: Array, batch: Batch, advantages: Array

@@ -93,7 +93,8 @@ def worth(dream: Dream, gamma: float) -> Float[Array, " B"]:
 
 
 def _actor(model: WorldModel) -> Callable[[Reading, Array], Array]:
-    return lambda reading, noise: model.actions.to_action(reading.distribution.sample(noise))
+    actions = model.actions
+    return lambda reading, noise: actions.to_action(actions.sample(reading.distribution, noise))
 
 
 def _roll(

@@ -10,7 +10,6 @@ from jaxtyping import Array, Bool, Float
 from jaxrl.agents.world_model.model import Forecast
 from jaxrl.core.metrics import Metrics
 from jaxrl.core.normalization import Moments
-from jaxrl.distributions.actions import Gaussian
 from jaxrl_envs.protocol import TimeStep
 
 LOSSES = ("state_loss", "reward_loss", "done_loss")
@@ -49,7 +48,7 @@ def forecast_terms(forecast: Forecast, outcome: Outcome) -> Metrics:
         reward = jnp.where(outcome.terminated, x[..., -1], x[..., -2])
         return jnp.concatenate([x[..., :-2], reward[..., None]], axis=-1)
 
-    mean, log_std = jax.tree.map(happened, forecast.change)
+    mean, log_std = happened(forecast.change.loc), happened(forecast.change.log_std)
     errors = jnp.square(mean - outcome.change)
     # Beta-NLL (Seitzer et al. 2022, arXiv:2203.09168): a plain one neglects what is hard.
     surprise = (errors * jnp.exp(-2 * log_std) / 2 + log_std) * jax.lax.stop_gradient(
@@ -62,5 +61,5 @@ def forecast_terms(forecast: Forecast, outcome: Outcome) -> Metrics:
 
 def uncertainty(forecast: Forecast) -> Float[Array, "..."]:
     """The entropy of the next observation, for each of its entries."""
-    state = Gaussian(*(x[..., :-2] for x in forecast.change))
-    return state.entropy() / state.mean.shape[-1]
+    state = jax.tree.map(lambda x: x[..., :-2], forecast.change)
+    return state.entropy() / state.loc.shape[-1]

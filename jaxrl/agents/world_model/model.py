@@ -13,8 +13,8 @@ from jaxrl.agents.world_model.config import WorldModelConfig
 from jaxrl.agents.world_model.network import Network, transformer_of
 from jaxrl.core import observations
 from jaxrl.core.normalization import Moments
-from jaxrl.distributions.actions import ActionModel, BoxActions, Distribution, Gaussian, sample_of
-from jaxrl.distributions.histogram import Histogram
+from jaxrl.distributions import ActionModel, Gaussian, Histogram
+from jaxrl.distributions.actions import Distribution, sample_of
 from jaxrl.networks.initialization import initialize
 from jaxrl.networks.transformer import Cache
 from jaxrl_envs import spaces
@@ -68,7 +68,7 @@ class WorldModel:
 
     @property
     def network(self) -> Network:
-        outputs = self.actions.num_outputs, isinstance(self.actions, BoxActions)
+        outputs = self.actions.num_outputs, self.actions.gaussian
         return Network(self.config, self.torso, *outputs, self.space.shape[0])
 
     @property
@@ -135,7 +135,7 @@ class WorldModel:
 
     def expect(self, weights: Weights, forecast: Forecast) -> tuple[Array, Array, Array]:
         """The mean change of the observation, the mean reward, and the chance of a termination."""
-        ending, mean = jax.nn.sigmoid(forecast.end_logit), forecast.change.mean
+        ending, mean = jax.nn.sigmoid(forecast.end_logit), forecast.change.loc
         reward = mean[..., -2] + ending * (mean[..., -1] - mean[..., -2])
         change = weights.change_moments.denormalize(mean[..., :-1].at[..., -1].set(reward))
         return change[..., :-1], change[..., -1], ending

@@ -79,7 +79,7 @@ def collect(
         noise, luck, is_last = inputs
         observation, start = actors.observation, actors.start
         memory, distribution, value = model.step(weights, actors.memory, observation, start)
-        sample = distribution.sample(noise)
+        sample = model.actions.sample(distribution, noise)
         action = model.actions.to_action(sample)
         memory = model.remember(memory, action)
         actors, timestep = actors.step(envs, action, memory, luck, data)
