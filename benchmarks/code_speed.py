@@ -19,8 +19,8 @@ PROGRAMS = 512
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--turns", type=int, default=5)
-    turns = parser.parse_args().turns
+    parser.add_argument("--repeats", type=int, default=5)
+    repeats = parser.parse_args().repeats
     env, key = jaxrl.make_env("codegen", reward="sparse").for_training(), jax.random.key(0)
     generate = jax.jit(jax.vmap(lambda key: env.reset(key, jnp.float32(1))))
 
@@ -61,7 +61,7 @@ def main():
         "The generator: problems/s": (lambda: generate(keys), PROGRAMS),
     }
     rates = {name: [] for name in works}
-    for _ in range(1 + turns):
+    for _ in range(1 + repeats):
         for name, (work, count) in works.items():
             began = time.perf_counter()
             jax.block_until_ready(work())

@@ -33,8 +33,8 @@ def command_line(cache, *flags):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--turns", type=int, default=5)
-    turns = parser.parse_args().turns
+    parser.add_argument("--repeats", type=int, default=5)
+    repeats = parser.parse_args().repeats
 
     config = configs.read(configs.preset_path("ppo"))
     agent, key = jaxrl.ppo(jaxrl.make_env(config.env), config), jax.random.key(0)
@@ -47,7 +47,7 @@ def main():
         return steps / (time.perf_counter() - began)
 
     cold, warm, ratios = [], [], []
-    for _ in range(turns):
+    for _ in range(repeats):
         with tempfile.TemporaryDirectory() as cache:
             cold.append(command_line(cache)[0])
             before = bare_rate()

@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 
 import jaxrl
+from jaxrl_envs.device import reset_one, step_one
 from published import published
 
 EPISODES, STEPS, SECONDS = 100, 400, 10
@@ -36,14 +37,14 @@ def record(policy, env, seed):
         def step(carry, key):
             state, observation, memory, over = carry
             action, memory = policy.act(observation[None], memory)
-            state, observation, _, fell, _ = env.step(key, state, action[0], data)
+            state, observation, _, fell, _ = step_one(env, key, state, action[0], data)
             over |= fell | ~jnp.isfinite(observation).all()
             motion, posture = state[0].motion, state[0].posture
             seen = motion.qpos[:3], posture.rotation, posture.feet, motion.foot_forces
             return (state, observation, memory, over), Record(over, *seen, env.measure(state))
 
         keys, data = jax.random.split(key, STEPS + 1), jnp.ones(())
-        start = *env.reset(keys[0], data), policy.initial_memory(1), False
+        start = *reset_one(env, keys[0], data), policy.initial_memory(1), False
         return jax.lax.scan(step, start, keys[1:])[1]
 
     return jax.device_get(play(jax.random.split(jax.random.key(seed), EPISODES)))

@@ -23,7 +23,7 @@ def stepper(agent):
 
 
 def full_run(name, size, prioritized):
-    """A function that times a turn of the throughput benchmark's work, on a full replay."""
+    """A function that times one call of the throughput benchmark's work, on a full replay."""
     factory, config, steps = AGENTS[name]
     settings = {"num_envs": 1, "num_updates": 1, "batch_size": work.BATCH, "double": False}
     settings |= {"replay_size": size, "prioritized": prioritized, "normalize_observations": False}
@@ -34,22 +34,22 @@ def full_run(name, size, prioritized):
     assert state.replay.filled.item() == size
     run = stepper(factory(env, config(**settings)))
 
-    def turn():
+    def timed():
         nonlocal state
         began = time.perf_counter()
         state = jax.block_until_ready(run(state, steps))
         return (time.perf_counter() - began) / steps
 
-    turn()
-    return turn
+    timed()
+    return timed
 
 
-def compare_sizes(turns):
+def compare_sizes(repeats):
     print("| Agent | Replay | Step with 100k | With 1M | Ratio (range) |\n|---|---|---|---|---|")
     for name in AGENTS:
         for prioritized in (False, True):
             runs = [full_run(name, size, prioritized) for size in SIZES]
-            pairs = [[turn() for turn in runs] for _ in range(turns)]
+            pairs = [[timed() for timed in runs] for _ in range(repeats)]
             times = " | ".join(f"{1e6 * median(x):,.0f} µs" for x in zip(*pairs, strict=True))
             ratios = [large / small for small, large in pairs]
             ratio = f"{median(ratios):.2f} ({min(ratios):.2f}-{max(ratios):.2f})"
@@ -84,6 +84,6 @@ def atari_memory():
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measure", choices=("time", "memory"))
-    parser.add_argument("--turns", type=int, default=9)
+    parser.add_argument("--repeats", type=int, default=9)
     options = parser.parse_args()
-    compare_sizes(options.turns) if options.measure == "time" else atari_memory()
+    compare_sizes(options.repeats) if options.measure == "time" else atari_memory()

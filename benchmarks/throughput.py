@@ -26,11 +26,13 @@ def main(arguments=None):
         help="(all; on a CPU, all but the large presets)",
     )
     parser.add_argument("--only", nargs="+", metavar="NAME", help="environments, presets or races")
-    parser.add_argument("--turns", type=int, help="timed, for each case (5, or 2 if quick)")
+    parser.add_argument(
+        "--repeats", "--turns", type=int, help="timed, for each case (5, or 2 if quick)"
+    )
     parser.add_argument("--out", type=Path, default=Path("runs/throughput"), metavar="DIR")
     options = parser.parse_args(arguments)
-    if options.turns is not None and options.turns < 1:
-        parser.error("--turns must be at least 1")
+    if options.repeats is not None and options.repeats < 1:
+        parser.error("--repeats must be at least 1")
 
     deadline = time.monotonic() + QUICK_SECONDS if options.quick else None
     hardware = measuring.hardware()
@@ -48,12 +50,12 @@ def main(arguments=None):
     # Only one process can hold a TPU.
     together = options.quick and hardware["backend"] != "tpu"
     size = min(hardware["cores"], _MOST_AT_ONCE) if together else 1
-    turns, seconds = options.turns or (2 if options.quick else 5), 0.5 if options.quick else 1.0
+    repeats, seconds = options.repeats or (2 if options.quick else 5), 0.5 if options.quick else 1.0
     rows = []
     report.write(options.out, hardware, rows)
     print(f"{report.describe(hardware)}\n\n{report.HEADER}", flush=True)
     for first in range(0, len(chosen), size):
-        for row in measuring.measure(chosen[first : first + size], turns, seconds, deadline):
+        for row in measuring.measure(chosen[first : first + size], repeats, seconds, deadline):
             rows.append(row)
             print(report.line(row), flush=True)
             report.write(options.out, hardware, rows)

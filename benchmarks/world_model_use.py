@@ -19,9 +19,9 @@ def record(policy, env, key, episodes):
     envs = env.vectorize()
 
     def step(now, inputs):
-        (state, observation, memory, start), (key, luck) = now, inputs
+        (state, observation, memory, start), (key, noise) = now, inputs
         action, after = policy.act(observation, memory, start=start, key=key)
-        state, timestep = envs.step(state, action, luck, None)
+        state, timestep = envs.step(state, action, noise, None)
         return (state, timestep.observation, after, timestep.done), (
             memory,
             observation,
@@ -31,9 +31,9 @@ def record(policy, env, key, episodes):
 
     starts, acting, rest = jax.random.split(key, 3)
     state, observation = envs.reset(jax.random.split(starts, episodes), None)
-    luck = envs.draw(*jax.random.split(rest, (2, STEPS, episodes)), None)
+    noise = envs.draw(*jax.random.split(rest, (2, STEPS, episodes)), None)
     now = state, observation, policy.initial_memory(episodes), jnp.ones(episodes, bool)
-    return jax.lax.scan(step, now, (jax.random.split(acting, STEPS), luck))[1]
+    return jax.lax.scan(step, now, (jax.random.split(acting, STEPS), noise))[1]
 
 
 def first_episodes(timesteps):
@@ -131,7 +131,7 @@ def planning(path, run, episodes, seed):
 
 
 def acting(run):
-    """One compiled step, timed in turns at several ages of an episode."""
+    """One compiled step, timed alternately at several ages of an episode."""
     policy, observation, memories = run.policy, jnp.zeros((64, 8)), {}
     act, memory = jax.jit(policy.act), policy.initial_memory(64)
     for age in range(10_001):

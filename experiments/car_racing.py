@@ -12,8 +12,9 @@ from typing import Any
 
 import jax
 
+import common
 import jaxrl
-from jaxrl.cli import entry, evaluate, play, scripts
+from jaxrl.cli import entry, evaluate, play
 from jaxrl.cli.flags import Parser, whole_number
 from jaxrl.cli.trial import open_trial
 from jaxrl.core.behavior import Behavior
@@ -61,7 +62,7 @@ def _parser(command: str, description: str) -> Parser:
 
 def _parse(parser: Parser, arguments: list[str]) -> dict[str, Any]:
     flags = parser.parse(arguments)
-    scripts.use_device("cpu" if flags.pop("device") == "cpu" else "auto")
+    common.use_device("cpu" if flags.pop("device") == "cpu" else "auto")
     return flags
 
 
@@ -104,7 +105,7 @@ def translate(flags: dict[str, Any]) -> Any:
     }
     made: Any = config.merge(settings, {} if flags["rgb"] else EDGES)
     sequences = made.batch_size // made.window
-    count = scripts.num_minibatches(sequences, flags["batch_size"])
+    count = common.num_minibatches(sequences, flags["batch_size"])
     return dataclasses.replace(made, num_minibatches=count)
 
 
@@ -163,7 +164,7 @@ def watch(arguments: list[str]) -> None:
         policy = _random_policy(env, settings.preprocessing(env.observation_space))
         return play.show(policy, settings, env, settings.env, options, file)
     if path is None:
-        path = str(scripts.newest_run(Path("runs").glob(f"{NAME}*")) or f"pretrained/{NAME}")
+        path = str(common.newest_run(Path("runs").glob(f"{NAME}*")) or f"pretrained/{NAME}")
         say(f"playing {path}")
     play.show_trial(open_trial(path, options), options, file)
 
@@ -205,7 +206,7 @@ def _add_trial_flags(parser: Parser) -> None:
 
 
 def main(arguments: list[str]) -> None:
-    scripts.dispatch({"train": train, "play": watch, "evaluate": score}, __doc__, arguments)
+    common.dispatch({"train": train, "play": watch, "evaluate": score}, __doc__, arguments)
 
 
 if __name__ == "__main__":

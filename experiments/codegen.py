@@ -14,7 +14,10 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from jaxrl.cli import entry, scripts
+import codegen_config
+import common
+from codegen_config import EPISODE, Training
+from jaxrl.cli import entry
 from jaxrl.cli.flags import Parser
 from jaxrl.runs.execute import lifecycle
 from jaxrl.runs.report import plots
@@ -23,9 +26,8 @@ from jaxrl.runs.report.progress import say
 from jaxrl.runs.store.checkpoints import Checkpoints
 from jaxrl.runs.store.files import write_atomically
 from jaxrl.runs.store.folder import RunFolder, dated
-from jaxrl.synthesis import reference_config, solver
+from jaxrl.synthesis import solver
 from jaxrl.synthesis.attempts import attempts
-from jaxrl.synthesis.reference_config import EPISODE, Training
 from jaxrl_envs import UsageError
 from jaxrl_envs.codegen.problems import Problem, usable_problems
 from jaxrl_envs.support.files import accessing, local_path
@@ -50,17 +52,17 @@ def train(arguments: list[str]) -> None:
         "experiments/codegen.py train", "Train on problems, or generated ones."
     )
     parser.add_argument("--config", type=Path, required=True, metavar="F.yaml")
-    sections, unused = reference_config.read(parser.parse(arguments)["config"])
+    sections, unused = codegen_config.read(parser.parse(arguments)["config"])
     if unused:
         say(f"not used, since sizes and limits follow from the language: {', '.join(unused)}")
-    scripts.use_device(sections.agent.device)
+    common.use_device(sections.agent.device)
     training, data, runs = sections.training, sections.data, []
     for path in _earlier_links(training):
         if not path.is_symlink():
             raise UsageError(f"{path} is in the way; move it, or choose another folder")
     if data.problems_file and not data.eval_problems_file:
         say("without an eval_problems_file, the training problems choose the best model")
-    settings, home = reference_config.translate(sections), Path(training.log_dir).expanduser()
+    settings, home = codegen_config.translate(sections), Path(training.log_dir).expanduser()
     try:
         lifecycle.start(settings, None, dated("codegen"), parent=home, prepare=runs.append)
     finally:
@@ -163,7 +165,7 @@ def _score(model: str, problems: list[Problem], trial: Trial) -> dict[str, Any]:
 
 
 def main(arguments: list[str]) -> None:
-    scripts.dispatch({"train": train, "evaluate": evaluate}, __doc__, arguments)
+    common.dispatch({"train": train, "evaluate": evaluate}, __doc__, arguments)
 
 
 if __name__ == "__main__":

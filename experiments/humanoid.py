@@ -9,8 +9,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import common
 import jaxrl
-from jaxrl.cli import entry, play, scripts
+from jaxrl.cli import entry, play
 from jaxrl.cli.flags import Parser, whole_number
 from jaxrl.runs.execute import lifecycle
 from jaxrl.runs.store import config, loading, pretrained, yaml_io
@@ -75,7 +76,7 @@ def translate(flags: dict[str, Any]) -> config.RunConfig:
         "log_every": envs * steps,
         "num_envs": envs,
         "num_steps": steps,
-        "num_minibatches": scripts.num_minibatches(units, flags["minibatch_size"]),
+        "num_minibatches": common.num_minibatches(units, flags["minibatch_size"]),
         "hidden_sizes": [256] if recurrent else [256, 256],
         "lstm_size": 256 if recurrent else 0,
         "activation": "relu",
@@ -89,7 +90,7 @@ def translate(flags: dict[str, Any]) -> config.RunConfig:
 
 def train(arguments: list[str]) -> None:
     flags = parse_train(arguments)
-    scripts.use_device(flags["device"])
+    common.use_device(flags["device"])
     if flags["continued"] is None:
         settings = translate(flags)
         lifecycle.start(settings, None, dated(settings.env), parent=flags["logdir"])
@@ -111,7 +112,7 @@ def evaluate(arguments: list[str]) -> None:
     add("--seed", default=0, metavar="X", help="of the episode")
     flags = parser.parse(arguments)
     if not RunFolder(path := flags["path"]).holds_run():
-        path = scripts.newest_run(path.glob("*")) or path
+        path = common.newest_run(path.glob("*")) or path
     run, _ = loading.locate(path)
     run.check_is_run()
     out = flags["out_dir"] or (Path() if pretrained.is_shipped(run) else run.path) / "videos"
@@ -127,7 +128,7 @@ def evaluate(arguments: list[str]) -> None:
 
 
 def main(arguments: list[str]) -> None:
-    scripts.dispatch({"train": train, "eval": evaluate}, __doc__, arguments)
+    common.dispatch({"train": train, "eval": evaluate}, __doc__, arguments)
 
 
 if __name__ == "__main__":

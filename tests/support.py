@@ -78,8 +78,8 @@ def play(env, actions, seed=0, repeat=1):
         data = env.make_data(key)
         keys = jax.random.split(key, (3, *actions.shape[:2]))
         state, first = envs.reset(keys[0, 0], data)
-        luck = envs.draw(keys[1], keys[2], data)
-        _, steps = jax.lax.scan(lambda s, x: envs.step(s, *x, data), state, (actions, luck))
+        noise = envs.draw(keys[1], keys[2], data)
+        _, steps = jax.lax.scan(lambda s, x: envs.step(s, *x, data), state, (actions, noise))
         return first, steps
 
     return jax.device_get(run(jax.random.key(seed)))

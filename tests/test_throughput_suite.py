@@ -20,7 +20,7 @@ def test_it_writes_json_a_table_and_a_plot_and_outlives_a_missing_peer(tmp_path,
     case = cases.environment("CartPole-v1", 4, peers=True)
     case.jobs[2] = cases.Job("host", "gymnasium", {"name": "Nowhere-v0"})
     monkeypatch.setattr(cases, "quick", lambda: [case])
-    assert throughput.main(["--quick", "--turns", "1", "--out", str(tmp_path)]) == 0
+    assert throughput.main(["--quick", "--repeats", "1", "--out", str(tmp_path)]) == 0
 
     written = json.loads((tmp_path / "throughput.json").read_text())
     ours, peer, missing = written["rows"]

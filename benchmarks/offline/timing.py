@@ -6,12 +6,12 @@ from suite import cases, measuring, report
 
 def throughput(node, chosen):
     for case in chosen:
-        yield _measure(node, case, turns=3)
+        yield _measure(node, case, repeats=3)
 
 
 def population(node, seeds, steps, within=None):
     """Whole trainings under `vmap`. Compilation is timed apart."""
-    row = _measure(node, cases.population(seeds, steps), turns=1)
+    row = _measure(node, cases.population(seeds, steps), repeats=1)
     row = row._replace(what=f"{seeds:,} agents of {steps:,} steps")
     if row.verdict:
         return row
@@ -22,10 +22,10 @@ def population(node, seeds, steps, within=None):
     return row
 
 
-def _measure(node, case, turns):
+def _measure(node, case, repeats):
     what = f"{case.kind} {case.name}, {case.envs:,} envs"
     what += f", {case.seeds} seeds" * (case.seeds > 1)
-    (found,) = measuring.measure([case], turns, 1.0, node.deadline)
+    (found,) = measuring.measure([case], repeats, 1.0, node.deadline)
     if error := found.get("error"):
         return Row(what, error, verdict=LATE if error == measuring.LATE else FAILED)
     result = (

@@ -55,7 +55,7 @@ class Worker:
         self.failure = self.failure or LATE
         self.process.kill()
 
-    def take_turn(self, seconds):
+    def time_slice(self, seconds):
         if self.failure is None:
             with contextlib.suppress(OSError):  # It has ended, and `listen` finds out why.
                 self.process.stdin.write(f"{seconds}\n".encode())
@@ -77,7 +77,7 @@ class Worker:
         return [answer["steps"] / answer["seconds"] for answer in self.answers[2:]]
 
 
-def measure(cases, turns, seconds, deadline):
+def measure(cases, repeats, seconds, deadline):
     """Rows for `cases`, which compile together. All else is timed with nothing beside it."""
     teams = [[] for _ in cases]
     try:
@@ -89,9 +89,9 @@ def measure(cases, turns, seconds, deadline):
             for job in case.jobs[1:]:
                 team.append(Worker(job, deadline))
                 team[-1].listen()
-            for _ in range(1 + turns):  # In turns, so that a slow spell falls on all alike.
+            for _ in range(1 + repeats):  # Alternating, so that a slow spell falls on all alike.
                 for worker in team:
-                    worker.take_turn(seconds)
+                    worker.time_slice(seconds)
             yield from (_row(case, worker, team[0]) for worker in team)
     finally:
         for team in teams:

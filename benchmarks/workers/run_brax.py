@@ -17,6 +17,7 @@ from brax.training.agents.ppo.train import train
 
 import jaxrl
 from jaxrl.runs.store import config as configs
+from jaxrl_envs.device import reset_one, step_one
 
 _MOST_CALLS = 10_000
 
@@ -31,12 +32,14 @@ class ForBrax(envs.Env):
     action_size = property(lambda self: self.env.action_space.shape[0])
 
     def reset(self, key):
-        state, observation = self.env.reset(key, jnp.ones(()))
+        state, observation = reset_one(self.env, key, jnp.ones(()))
         return envs.State(state, observation, jnp.zeros(()), jnp.zeros(()), info={"key": key})
 
     def step(self, state, action):
         key, now = jax.random.split(state.info["key"])
-        inner, observation, reward, fell, _ = self.env.step(now, state.pipeline_state, action, None)
+        inner, observation, reward, fell, _ = step_one(
+            self.env, now, state.pipeline_state, action, None
+        )
         changes = {"pipeline_state": inner, "obs": observation, "reward": reward}
         return state.replace(done=fell.astype("f"), info=state.info | {"key": key}, **changes)
 

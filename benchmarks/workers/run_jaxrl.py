@@ -144,19 +144,19 @@ def environment(name, num_envs, **arguments):
         data = env.refresh(renew, jnp.float32(1), data)
 
         def step(now, inputs):
-            (state, seen), (action, luck) = now, inputs
+            (state, seen), (action, noise) = now, inputs
             if (legal := observations.action_mask(env.observation_space, seen)) is not None:
                 ranks = legal.cumsum(1)
                 action = (ranks > (action % ranks[:, -1].clip(1))[:, None]).argmax(1)
-            state, timestep = envs.step(state, action, luck, data)
+            state, timestep = envs.step(state, action, noise, data)
             # Any entry may be read at any step, so every step must compute them all.
             place = jnp.arange(num_envs), timestep.episode_length
             flat = [x.reshape(num_envs, -1) for x in jax.tree.leaves(timestep.observation)]
             glimpse = [x[place[0], place[1] % x.shape[1]] for x in flat]
             return (state, timestep.observation), (glimpse, timestep.reward)
 
-        luck = envs.draw(*jax.random.split(rest, (2, *actions.shape[:2])), data)
-        now, glimpses = jax.lax.scan(step, now, (actions, luck))
+        noise = envs.draw(*jax.random.split(rest, (2, *actions.shape[:2])), data)
+        now, glimpses = jax.lax.scan(step, now, (actions, noise))
         return (key, data, now), glimpses
 
     state, actions = jax.jit(start)(jax.random.key(0)), jnp.asarray(actions)

@@ -56,9 +56,9 @@ def random_actions(space, *shape):
 
 
 def serve(version, **works):
-    """Times `run = works[name](**arguments)`, and then a turn for each line of input.
+    """Times `run = works[name](**arguments)`, and then a slice for each line of input.
 
-    A line gives the least seconds of its turn, in which `run()` is called again and again. That
+    A line gives the least seconds of its slice, in which `run()` is called again and again. That
     returns the steps that it made.
     """
     prepare, arguments = works[sys.argv[1].replace("-", "_")], json.loads(sys.argv[2])

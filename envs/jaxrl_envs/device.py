@@ -26,23 +26,79 @@ _CPU_START, _ACCELERATOR_START = 256, 2048
 class JaxEnv(Env):
     """One instance of a world: two spaces, and pure functions over an explicit state.
 
-    It neither batches nor resets itself. `data` is what `make_data` returned.
+    It neither batches nor resets itself. A subclass sets `observation_space` and `action_space`,
+    which are Gymnasium's, and writes `reset` and `step`. The state is any pytree of arrays and
+    numbers, with the same shapes after both. `data` is what `make_data` returned.
+
+    Example:
+        >>> from gymnasium import spaces
+        >>> from jaxrl_envs import JaxEnv
+        >>> class Corridor(JaxEnv):
+        ...     observation_space = spaces.Box(-np.inf, np.inf, (1,))
+        ...     action_space = spaces.Discrete(2)
+        ...
+        ...     def reset(self, key, data):
+        ...         return jnp.zeros(1), jnp.zeros(1)
+        ...
+        ...     def step(self, key, state, action, data):
+        ...         position = state + 2 * action - 1
+        ...         return position, position, -1.0, position[0] >= 3, False
+        >>> env, key = jaxrl.make_env(Corridor), jax.random.key(0)
+        >>> state, observation = env.reset(key, None)
+        >>> state, observation, reward, terminated, truncated = env.step(key, state, 1, None)
+        >>> print(observation, reward, terminated)
+        [1.] -1.0 False
     """
 
     @abc.abstractmethod
     def reset(self, key: Key[Array, ""], data: PyTree) -> tuple[PyTree, PyTree]:
-        """Returns the `(state, observation)` of a new episode."""
+        """Begins an episode.
+
+        Args:
+            key: For the start's randomness.
+            data: What `make_data` or `refresh` returned.
+
+        Returns:
+            `(state, observation)`, with no batch axis.
+        """
 
     @abc.abstractmethod
     def step(self, key: Key[Array, ""], state: PyTree, action: Array, data: PyTree) -> Step:
-        """Returns `(state, observation, reward, terminated, truncated)`."""
+        """Takes one action.
+
+        Args:
+            key: For this step's randomness.
+            state: From `reset` or the last step.
+            action: One element of `action_space`.
+            data: What `make_data` or `refresh` returned.
+
+        Returns:
+            `(state, observation, reward, terminated, truncated)`. The last three are scalars.
+            Agents bootstrap from the observation of a truncated step, and not of a terminated one.
+        """
 
     def measure(self, state: PyTree) -> dict[str, ArrayLike]:
-        """Optional: named numbers to log, such as the terms of the last reward."""
+        """Optional: numbers to log, such as the terms of the last reward.
+
+        Args:
+            state: What a step led to, before any reset.
+
+        Returns:
+            A scalar under each name. Its mean over steps is logged as `env/NAME`, or for one of
+            `outcomes` its mean over the ends of episodes as `episode/NAME`.
+        """
         return {}
 
     def render(self, state: PyTree, data: PyTree) -> ArrayLike:
-        """Optional: a picture of `state`, as uint8 of shape [H, W, 3]. It is never traced."""
+        """Optional: a picture for `jaxrl play`. It is never traced, so it may use any library.
+
+        Args:
+            state: Of one instance.
+            data: What `make_data` or `refresh` returned.
+
+        Returns:
+            uint8 of shape [H, W, 3].
+        """
         raise UsageError(f"{type(self).__name__} cannot be drawn: it has no render(state, data)")
 
     def vectorize(self, repeat: int = 1) -> VectorEnv:
@@ -50,7 +106,22 @@ class JaxEnv(Env):
 
 
 class TimeLimit(JaxEnv):
-    """Truncates the episodes of `env` after `max_episode_steps` steps."""
+    """Truncates the episodes of an environment. Its state is the pair of `env`'s and the time.
+
+    Args:
+        env: The environment. Its spaces, measures, mirror and pictures are kept.
+        max_episode_steps: The step of an episode that is truncated, from 1.
+
+    Example:
+        >>> from jaxrl_envs import TimeLimit
+        >>> env, key = TimeLimit(jaxrl.make_env("CartPole-v1"), 2), jax.random.key(0)
+        >>> state, _ = env.reset(key, None)
+        >>> for _ in range(2):
+        ...     state, _, _, terminated, truncated = env.step(key, state, 0, None)
+        ...     print(terminated, truncated)
+        False False
+        False True
+    """
 
     def __init__(self, env: JaxEnv, max_episode_steps: int) -> None:
         self.env = env
@@ -93,7 +164,7 @@ class _State(NamedTuple):
     score: episodes.Score
 
 
-class _Luck(NamedTuple):
+class _Noise(NamedTuple):
     step_key: Array
     reset_key: Array
     start: PyTree
@@ -173,7 +244,7 @@ def vectorize(env: JaxEnv, repeat: int, room_for_starts: int = 0) -> VectorEnv:
         world, observation = reset_all(keys, data)
         return _State(world, episodes.Score.start(observation)), episodes.scrub(observation)
 
-    def draw(step_keys: Array, reset_keys: Array, data: PyTree) -> _Luck:
+    def draw(step_keys: Array, reset_keys: Array, data: PyTree) -> _Noise:
         keys, one = reset_keys.ravel(), jax.eval_shape(begin, reset_keys[0, 0], data)
 
         def unread(*_: Any) -> PyTree:
@@ -185,29 +256,29 @@ def vectorize(env: JaxEnv, repeat: int, room_for_starts: int = 0) -> VectorEnv:
         elif size_of(one) <= max(_ACCELERATOR_START, room_for_starts // len(keys)):
             start = backend.by_platform(keys, data, cpu=unread, default=reset_all)
         start = jax.tree.map(lambda x: x.reshape(reset_keys.shape + x.shape[1:]), start)
-        return _Luck(step_keys, reset_keys, start)
+        return _Noise(step_keys, reset_keys, start)
 
-    def restart(done: Array, luck: _Luck, data: PyTree, now: PyTree) -> PyTree:
+    def restart(done: Array, noise: _Noise, data: PyTree, now: PyTree) -> PyTree:
         """The `(state, observation)` of `now`, or of a new episode where one is `done`."""
 
         def of_all(now: PyTree) -> PyTree:
-            return episodes.select(done, luck.start or reset_all(luck.reset_key, data), now)
+            return episodes.select(done, noise.start or reset_all(noise.reset_key, data), now)
 
         def of_the_done(now: PyTree) -> PyTree:
-            return episodes.redo(done, lambda keys: reset_all(keys, data), luck.reset_key, now)
+            return episodes.redo(done, lambda keys: reset_all(keys, data), noise.reset_key, now)
 
         if size_of(now) <= _CPU_START * len(done):
             return of_all(now)
         return backend.by_platform(now, cpu=of_the_done, default=of_all)
 
-    def step(state: _State, action: Array, luck: _Luck, data: PyTree) -> tuple[_State, TimeStep]:
+    def step(state: _State, action: Array, noise: _Noise, data: PyTree) -> tuple[_State, TimeStep]:
         world, final, reward, terminated, truncated, steps = step_all(
-            luck.step_key, state.world, action, data
+            noise.step_key, state.world, action, data
         )
         measures = jax.vmap(partial(_measure_one, env), axis_size=len(reward))(world)
         diverged = episodes.blown_up(final, reward) | jnp.isnan(state.score.total)
         done = terminated | truncated | diverged
-        world, observation = restart(done, luck, data, (world, final))
+        world, observation = restart(done, noise, data, (world, final))
         flags = terminated, truncated, diverged
         score, timestep = episodes.record(
             state.score, observation, final, reward, *flags, steps, measures

@@ -97,7 +97,7 @@ class _Bridge:
         handle, observation = io_callback(self._open, shapes, self._unmapped(seeds))
         return _State(handle, episodes.Score.start(observation)), episodes.scrub(observation)
 
-    def step(self, state: _State, action: Array, luck: None, data: PyTree) -> tuple[Any, TimeStep]:
+    def step(self, state: _State, action: Array, noise: None, data: PyTree) -> tuple[Any, TimeStep]:
         observation = spaces.zeros(self.env.observation_space, len(action))
         reward, flag = jnp.zeros(len(action), jnp.float32), jnp.zeros(len(action), bool)
         steps = state.score.length

@@ -11,8 +11,8 @@ from jaxtyping import Array
 from jaxrl.core.policy import Policy
 from jaxrl.synthesis import cpython
 from jaxrl.synthesis.search import action_values
+from jaxrl_envs.codegen.encoding import EncodedProblem, encode_problem, source
 from jaxrl_envs.codegen.env import Codegen, State
-from jaxrl_envs.codegen.posing import Posed, pose, source
 from jaxrl_envs.codegen.problems import Problem
 
 
@@ -33,7 +33,7 @@ def attempts(
     Unless it is `greedy`, the agent draws its actions from the softmax of their values.
     """
     play, temperature = jax.jit(partial(_play, run.env)), run.config.teacher_temperature
-    posed = list(map(pose, problems))
+    encoded = list(map(encode_problem, problems))
 
     @cache
     def solves(code: str, number: int) -> bool:
@@ -43,12 +43,14 @@ def attempts(
     for episode in range(max(episodes, len(problems))):
         problem = problems[number := episode % len(problems)]
         key = jax.random.fold_in(jax.random.key(seed), episode)
-        end = jax.device_get(play(run.policy, posed[number], key, temperature * (not greedy)))
+        end = jax.device_get(play(run.policy, encoded[number], key, temperature * (not greedy)))
         code, steps = source(problem, end.board, end.board.draft), int(end.board.draft.steps)
         yield Attempt(number, code, float(end.score), steps, solves(code, number))
 
 
-def _play(env: Codegen, policy: Policy, posed: Posed, key: Array, temperature: float) -> State:
+def _play(
+    env: Codegen, policy: Policy, encoded: EncodedProblem, key: Array, temperature: float
+) -> State:
     def step(loop: tuple[State, dict[str, Array], Any]) -> tuple[State, dict[str, Array], Any]:
         state, observation, _ = loop
         (values,) = action_values(policy, jax.tree.map(lambda x: x[None], observation))
@@ -58,5 +60,5 @@ def _play(env: Codegen, policy: Policy, posed: Posed, key: Array, temperature: f
         )
         return state, observation, over
 
-    start = *env.begin(posed.board(), posed.total, progress=1), False
+    start = *env.begin(encoded.board(), encoded.total, progress=1), False
     return jax.lax.while_loop(lambda loop: ~loop[2], step, start)[0]

@@ -19,15 +19,29 @@ _OPERATION_OF = np.array(np.arange(PUSH)[:, None] == MOVES, np.float32)
 
 
 class CodeNetwork(nn.Module):
-    """For `dqn` on `codegen`. No layer lists the actions: each is a move, scored with a slot."""
+    """The Q-network for `dqn` on `codegen`, as `--network jaxrl:CodeNetwork`.
+
+    No layer lists the actions: each is a move, scored together with a slot. It takes a batch of
+    the environment's observations, and returns the `value` [B] and the `advantages` [B, A].
+
+    Args:
+        width: Of the context: the problem, the stack and the code so far.
+        slot_width: Of the encoding of each value that the program has computed.
+        depth: Residual layers of the context.
+        scale: The return of a solved problem, roughly.
+
+    Example:
+        >>> env, network = jaxrl.make_env("codegen"), jaxrl.CodeNetwork(width=32, depth=1)
+        >>> batch = {k: jnp.zeros((5, *x.shape)) for k, x in env.observation_space.items()}
+        >>> streams, _ = jax.eval_shape(network.init_with_output, jax.random.key(0), batch)
+        >>> streams.value.shape, streams.advantages.shape == (5, env.action_space.n)
+        ((5,), True)
+    """
 
     width: int = 256
-    """Of the context: the problem, the stack and the code so far."""
     slot_width: int = 64
     depth: int = 2
-    """Residual layers of the context."""
     scale: float = 1.0
-    """The return of a solved problem, roughly."""
 
     @nn.compact
     def __call__(self, inputs: dict[str, Array]) -> Streams:

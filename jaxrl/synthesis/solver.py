@@ -15,11 +15,11 @@ from jaxrl.synthesis.bank import Bank
 from jaxrl_envs import UsageError
 from jaxrl_envs.codegen.board import Board
 from jaxrl_envs.codegen.draft import LEAVES, Draft
-from jaxrl_envs.codegen.posing import (
-    Posed,
+from jaxrl_envs.codegen.encoding import (
+    EncodedProblem,
     constant_source,
+    encode_problem,
     essential_arguments,
-    pose,
     shown_cases,
     source,
 )
@@ -37,7 +37,7 @@ since they pass the interpreter's bounds."""
 _TIMEOUT_COST = 10
 """A fit that runs out of time counts as so many more failures."""
 
-_SECOND_THOUGHTS = 300
+_EXTRA_CANDIDATES = 300
 """Candidates that are tried after a fit, for a better one."""
 
 Fits = Iterator[tuple[Draft, bool]]
@@ -45,7 +45,7 @@ Fits = Iterator[tuple[Draft, bool]]
 
 Search = Callable[[Board, Bank], Fits]
 
-_board, _needed = jax.jit(Posed.board), jax.jit(lambda draft: draft.needed)
+_board, _needed = jax.jit(EncodedProblem.board), jax.jit(lambda draft: draft.needed)
 
 
 class Solution(NamedTuple):
@@ -60,10 +60,28 @@ class Solution(NamedTuple):
 def solve(
     problems: Source, run: str | os.PathLike[str] = SHIPPED, budget: int = BUDGET
 ) -> list[Solution]:
-    """Writes a Python function for each of `problems`: a JSON file, or the list that one holds.
+    """Writes a Python function for each problem, by a search that a DQN guides.
 
-    `run` is a DQN that was trained on `codegen`, and `budget` the most programs to try on each
-    problem. A solution's `code` has passed the visible cases in CPython, or else is None.
+    The first call compiles the search.
+
+    Args:
+        problems: A JSON file, or the list that one holds. Each problem has a `function_name` and
+            `test_cases`, pairs of arguments and result, and may have `parameters` and a
+            `docstring`.
+        run: A DQN that was trained on `codegen`.
+        budget: The most programs to try on each problem.
+
+    Returns:
+        For each problem its `function_name`; its `code`, which has passed the visible cases in
+        CPython, or else is None; the number of `candidates` tried; and an `error` if the problem
+        was not attempted.
+
+    Example:
+        >>> cases = [["abc", "ABC"], ["Abc", "ABC"], ["hello", "HELLO"]]
+        >>> problems = [{"function_name": "shout", "test_cases": cases}]
+        >>> print(jaxrl.solve(problems, budget=500)[0].code, end="")  # doctest: +SKIP
+        def shout(text):
+            return text.upper()
     """
     budget = positive_integer(budget, "budget", MAX_BUDGET)
     parsed, guided = read_problems(problems), guided_by(open_writer(run))
@@ -102,34 +120,48 @@ def solve_one(problem: Problem | Refusal, find: Search, budget: int) -> Solution
     problem, spent = problem._replace(hidden=[]), 0
     shown = shown_cases(problem)
     while spent < budget:
-        board = jax.device_get(_board(pose(problem, shown)))
+        board = jax.device_get(_board(encode_problem(problem, shown)))
         bank = Bank(board, budget - spent)
-        code, missed = _choose(problem, shown, board, bank, find(board, bank))
+        judge, fits = _Judge(problem, board), find(board, bank)
+        program, missed = _first_to_pass(judge, fits, shown)
+        if program and not judge.is_final(program):
+            bank.budget = min(bank.budget, bank.candidates + _EXTRA_CANDIDATES)
+            program = _improve(judge, fits, program)
         spent += max(bank.candidates, 1)
-        if code or not missed:
-            return Solution(problem.name, code, spent)
+        if not missed:
+            return Solution(problem.name, program.code if program else None, spent)
         shown = [*shown[1:], missed]
     return Solution(problem.name, None, spent)
 
 
-class _Rank(NamedTuple):
-    """Lower is better: it is best to ignore no argument, and then to be small."""
+class _Program(NamedTuple):
+    """A fit as Python."""
 
+    code: str
     ignored_arguments: int
     operations: int
-    characters: int
 
-    @classmethod
-    def of(cls, draft: Draft, code: str, arguments: list[int]) -> "_Rank":
+    @property
+    def cost(self) -> tuple[int, int, int]:
+        """It is best to ignore no argument, and then to be small."""
+        return self.ignored_arguments, self.operations, len(self.code)
+
+
+class _Judge:
+    """Prints fits and runs them on all of a problem's cases, and loses patience as they fail."""
+
+    def __init__(self, problem: Problem, board: Board) -> None:
+        self.problem, self.board, self.patience = problem, board, _PATIENCE
+        self.arguments = essential_arguments(problem)
+
+    def program(self, draft: Draft) -> _Program:
         needed = np.asarray(_needed(draft))
-        return cls(int(np.sum(~needed[arguments])), int(needed[LEAVES:].sum()), len(code))
+        ignored, operations = int(np.sum(~needed[self.arguments])), int(needed[LEAVES:].sum())
+        return _Program(source(self.problem, self.board, draft), ignored, operations)
 
-
-class _Checker:
-    """Runs fits on all of a problem's cases in CPython, and loses patience as they fail."""
-
-    def __init__(self, problem: Problem) -> None:
-        self.problem, self.patience = problem, _PATIENCE
+    def is_final(self, program: _Program) -> bool:
+        """Where few results differ, programs fit by chance, and the likeliest is the safest."""
+        return not program.ignored_arguments and _distinct_results(self.problem) <= 3
 
     def failed_cases(self, code: str) -> list[Case]:
         name, cases = self.problem.name, self.problem.cases
@@ -143,29 +175,28 @@ class _Checker:
         return failed
 
 
-def _choose(
-    problem: Problem, shown: list[Case], board: Board, bank: Bank, fits: Fits
-) -> tuple[str | None, Case | None]:
-    """The best of the first fits to pass in CPython, or else a failed case that was not shown."""
-    checker, arguments = _Checker(problem), essential_arguments(problem)
-    best, best_rank = None, None
+def _first_to_pass(
+    judge: _Judge, fits: Fits, shown: list[Case]
+) -> tuple[_Program | None, Case | None]:
+    """The first fit to pass in CPython, or else a failed case that the search was not shown."""
     for draft, certain in fits:
-        if not certain and (best or checker.patience <= 0):
-            continue
-        code = source(problem, board, draft)
-        rank = _Rank.of(draft, code, arguments)
-        if best_rank and rank >= best_rank:
-            continue
-        if failed := checker.failed_cases(code):
-            if not best and not any(case in shown for case in failed):
+        if certain or judge.patience > 0:
+            program = judge.program(draft)
+            if not (failed := judge.failed_cases(program.code)):
+                return program, None
+            if not any(case in shown for case in failed):
                 return None, failed[0]
-            continue
-        # Where few results differ, programs fit by chance, and the likeliest is the safest.
-        if not rank.ignored_arguments and _distinct_results(problem) <= 3:
-            return code, None
-        best, best_rank = code, rank
-        bank.budget = min(bank.budget, bank.candidates + _SECOND_THOUGHTS)
-    return best, None
+    return None, None
+
+
+def _improve(judge: _Judge, fits: Fits, best: _Program) -> _Program:
+    """The cheapest of `best` and those of the remaining fits that pass."""
+    for program in (judge.program(draft) for draft, certain in fits if certain):
+        if program.cost < best.cost and not judge.failed_cases(program.code):
+            best = program
+            if judge.is_final(best):
+                break
+    return best
 
 
 def _distinct_results(problem: Problem) -> int:

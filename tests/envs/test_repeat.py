@@ -57,7 +57,7 @@ class Dice(Counter):
         return state, roll[None], roll, roll < 0.3, False
 
 
-def test_repeated_steps_have_luck_of_their_own():
+def test_repeated_steps_have_noise_of_their_own():
     steps = play(Dice(), np.zeros((1, 4000), int), repeat=3)[1]
     np.testing.assert_allclose(
         np.bincount(steps.episode_length[0]) / 4000, [0, 0.3, 0.21, 0.49], atol=0.03

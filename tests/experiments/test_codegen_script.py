@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+import codegen_config
 from jaxrl.cli import entry
-from jaxrl.synthesis import reference_config
 from support import words
 
 HOME = Path(__file__).parents[2] / "experiments"
@@ -28,7 +28,7 @@ data: {problems_file: p.json}
 
 def translated(text):
     Path("c.yaml").write_text(text)
-    return reference_config.translate(reference_config.read(Path("c.yaml"))[0])
+    return codegen_config.translate(codegen_config.read(Path("c.yaml"))[0])
 
 
 def test_the_defaults_are_the_references(cli):

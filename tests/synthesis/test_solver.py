@@ -1,3 +1,4 @@
+import doctest
 import json
 from functools import cache
 from pathlib import Path
@@ -95,6 +96,13 @@ def test_cpython_tells_true_from_one_and_stops_an_endless_loop():
     assert cpython.passes("def f(x): return 1 // x", "f", cases) == [True, False, False]
     endless = "def f(x):\n while not x: pass\n return x"
     assert cpython.passes(endless, "f", [([1], 1), ([0], 0), ([1], 1)]) == [True, None, None]
+
+
+def test_the_docstrings_example_holds(capsys):
+    """It is marked to be skipped, as the search takes long to compile. Here that is done."""
+    *_, last = examples = doctest.DocTestParser().get_examples(jaxrl.solve.__doc__)
+    exec("".join(example.source for example in examples), {"jaxrl": jaxrl})
+    assert capsys.readouterr().out == last.want
 
 
 def test_the_command_solves_the_others_and_names_what_it_refuses(cli):

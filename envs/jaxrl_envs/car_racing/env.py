@@ -35,7 +35,7 @@ _POOL, _RENEWED = 1024, 32
 class Rules(Settings):
     continuous: bool = setting(False, "steering, gas and brake in place of five actions")
     max_episode_steps: int = setting(1000, "where an episode is truncated", low=1)
-    coached: bool = setting(False, "training, and only training, follows the three below")
+    coached: bool = setting(False, "shaped rewards and early termination, in training only")
     grass_penalty: float = setting(0.3, "for each wheel on the grass, at each step", low=0)
     skip_penalty: float = setting(15.0, "for each tile that the car goes around", low=0)
     patience: int = setting(100, "steps without progress that end an episode", low=1)
@@ -63,7 +63,7 @@ class CarRacing(JaxEnv):
 
     def __init__(self, rules: Rules, track: ArrayLike | None = None) -> None:
         self.rules, self.track = rules, None if track is None else Track.through(track)
-        self.coaching = False
+        self.shaped = False
         self.observation_space = Box(0, 255, (_SIDE, _SIDE, 3), np.uint8)
         pedals = Box(np.array([-1, 0, 0], np.float32), np.array([1, 1, 1], np.float32))
         self.action_space = pedals if rules.continuous else Discrete(len(CONTROLS))
@@ -107,12 +107,12 @@ class CarRacing(JaxEnv):
         fell = jnp.maximum(abs(position.x), abs(position.y)) > FIELD
         reward = jnp.where(fell, -100, 1000 * (paid - state.paid) / length - 0.1)
         ends = fell | (paid == length), time >= self.rules.max_episode_steps
-        if self.coaching:
-            penalty, stuck, finished = self._coach(state, race)
+        if self.shaped:
+            penalty, stuck, finished = self._shaping(state, race)
             reward, ends = reward - penalty, (fell | stuck, ends[1] | finished)
         return race, observe(race), reward, *ends
 
-    def _coach(self, before: Race, after: Race) -> tuple[Array, Array, Array]:
+    def _shaping(self, before: Race, after: Race) -> tuple[Array, Array, Array]:
         """A penalty, whether to terminate, and whether to truncate.
 
         A skipped tile costs the real score most at the lap's end, too late to learn from. And

@@ -15,9 +15,9 @@ from jaxrl_envs import spaces
 from jaxrl_envs.codegen import rewards
 from jaxrl_envs.codegen.board import Board, observation_spaces, observe, pick
 from jaxrl_envs.codegen.draft import ACTIONS, RESULTS
+from jaxrl_envs.codegen.encoding import EncodedProblem, encode_problem
 from jaxrl_envs.codegen.generator import STEPS, generate
 from jaxrl_envs.codegen.interpreter import branching
-from jaxrl_envs.codegen.posing import Posed, pose
 from jaxrl_envs.codegen.problems import Source, usable_problems
 from jaxrl_envs.codegen.values import EXAMPLES, FAILED, FINE
 from jaxrl_envs.device import JaxEnv, Step, vectorize
@@ -58,7 +58,7 @@ class State(NamedTuple):
 class Codegen(JaxEnv):
     """Its data is the share of training that is done.
 
-    It poses `problems` in place of generated ones, and `eval_problems` outside training.
+    It samples from `problems` in place of generated ones, and `eval_problems` outside training.
     """
 
     outcomes = ("solved",)
@@ -73,7 +73,7 @@ class Codegen(JaxEnv):
         self.rules, self.training, self.score = rules, False, _score(reward, rules)
         self.action_space = spaces.Discrete(ACTIONS)
         self.observation_space = spaces.Dict(observation_spaces())
-        self.problems, self.eval_problems = _pose_all(problems), _pose_all(eval_problems)
+        self.problems, self.eval_problems = _encode_all(problems), _encode_all(eval_problems)
 
     def for_training(self) -> "Codegen":
         """On generated problems it has a teacher, who knows the program behind each."""
@@ -93,8 +93,8 @@ class Codegen(JaxEnv):
 
     def reset(self, key: Key[Array, ""], data: Array) -> tuple[State, dict[str, Array]]:
         if (problems := self.eval_problems or self.problems) is not None:
-            posed = pick(problems, jax.random.randint(key, (), 0, len(problems.total)))
-            return self.begin(posed.board(), posed.total, data)
+            encoded = pick(problems, jax.random.randint(key, (), 0, len(problems.total)))
+            return self.begin(encoded.board(), encoded.total, data)
         board, script = _generate(key, data)
         return self.begin(board, EXAMPLES, data, script if self.training else -1)
 
@@ -166,7 +166,7 @@ def _score(reward: str | rewards.Score, rules: Rules) -> rewards.Score:
     return known[choose(str(reward), known, "reward")]
 
 
-def _pose_all(source: Source | None) -> Posed | None:
+def _encode_all(source: Source | None) -> EncodedProblem | None:
     if source is None:
         return None
-    return jax.tree.map(lambda *xs: np.stack(xs), *map(pose, usable_problems(source)))
+    return jax.tree.map(lambda *xs: np.stack(xs), *map(encode_problem, usable_problems(source)))

@@ -89,12 +89,12 @@ def random_program(key: Array, progress: Float[Array, ""]) -> tuple[Walk, Int[Ar
 
 def _attempt(number: Array, key: Array, progress: Array) -> tuple[Array, tuple[Walk, Array]]:
     sizes = _SIZES * (np.arange(RESULTS) < 2 + 30 * progress)
-    ends = np.cumsum([inputs.LUCK, 2 * HINTS, 3 * (_TRIES + 1)])
-    luck = jnp.split(jax.random.uniform(jax.random.fold_in(key, number), (ends[-1],)), ends)
-    arguments, required = inputs.random_arguments(luck[0])
-    hints = inputs.random_hints(luck[1], (arguments.kind == Type.STR).any())
+    ends = np.cumsum([inputs.NOISE_SIZE, 2 * HINTS, 3 * (_TRIES + 1)])
+    noise = jnp.split(jax.random.uniform(jax.random.fold_in(key, number), (ends[-1],)), ends)
+    arguments, required = inputs.random_arguments(noise[0])
+    hints = inputs.random_hints(noise[1], (arguments.kind == Type.STR).any())
     leaves, origins = board.lay_out(arguments, hints)
-    uniforms = luck[2].reshape(-1, 3)
+    uniforms = noise[2].reshape(-1, 3)
     size = jnp.maximum(1 + draw(sizes, uniforms[-1, 0]), required.sum() - 1)
     aim = _Aim(size, uniforms[-1, 1] < 0.3, jnp.pad(required, (0, SLOTS - ARGUMENTS)))
     whole, walk = _walk(leaves, origins, aim, uniforms)
@@ -107,10 +107,10 @@ def _walk(leaves: Typed, origins: Array, aim: _Aim, uniforms: Array) -> tuple[Ar
 
     def extend(loop: tuple[Array, Array, Walk]) -> tuple[Array, Array, Walk]:
         tries, _, (draft, values, checksums, actions) = loop
-        move_luck, slot_luck, stop_luck = uniforms[tries]
+        move_noise, slot_noise, stop_noise = uniforms[tries]
         chances = _chances(draft, values, origins, aim)
-        move = draw(jnp.ones(SLOTS) @ chances, move_luck)
-        slot = draw(chances[:, move], slot_luck)
+        move = draw(jnp.ones(SLOTS) @ chances, move_noise)
+        slot = draw(chances[:, move], slot_noise)
         plan = draft.plan(action := action_of(move, slot))
         value, checksum, useful = _try(draft, values, checksums, plan)
         taken = (chances[slot, move] > 0) & (useful | (plan.operation == PUSH))
@@ -127,7 +127,7 @@ def _walk(leaves: Typed, origins: Array, aim: _Aim, uniforms: Array) -> tuple[Ar
         ending = jnp.array([0, 1, 1, 0.75, 0.45, 0])[plan.kind]
         summed_up = jnp.where(is_scalar(leaves.kind[0]), 0.1, 0.4) * (draft.size > 1)
         early = jnp.array([0, summed_up, 0.7, 0.15, 0, 0])[plan.kind]
-        stops = stop_luck < jnp.where(draft.size >= aim.size, ending, early)
+        stops = stop_noise < jnp.where(draft.size >= aim.size, ending, early)
         stops &= (plan.kind == Type.BOOL) | ~aim.predicate | (tries > _TRIES // 2)
         return tries + 1, whole & stops, Walk._make([draft, *slots, actions])
 

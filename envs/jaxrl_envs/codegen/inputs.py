@@ -13,7 +13,7 @@ from jaxrl_envs.codegen.values import EXAMPLES, LENGTH, POSITIONS, Type, Value, 
 _WIDTH = 20
 """The longest sequence that is drawn."""
 
-LUCK = (1 + 4 * (EXAMPLES + 1)) * (_WIDTH + 4)
+NOISE_SIZE = (1 + 4 * (EXAMPLES + 1)) * (_WIDTH + 4)
 """Random numbers behind one set of arguments."""
 
 # I, B, S and L are types. N is the first argument's length, K an index into it, and E an entry.
@@ -59,7 +59,7 @@ def draw(weights: Array | np.ndarray | list[float], uniform: Array) -> Array:
     return (bounds <= uniform * bounds[-1]).sum().clip(0, len(bounds) - 1)
 
 
-def random_arguments(uniforms: Float[Array, " LUCK"]) -> tuple[Typed, Array]:
+def random_arguments(uniforms: Float[Array, " NOISE_SIZE"]) -> tuple[Typed, Array]:
     """The arguments, and which of them a program has to use: all but a length."""
     uniforms = uniforms.reshape(-1, _WIDTH + 4)
     shared, own = uniforms[0], uniforms[1:].reshape(4, EXAMPLES + 1, -1)

@@ -15,7 +15,7 @@ def first_accepted(attempt: Callable[..., tuple[Array, PyTree]], most: int) -> C
     """From `attempt(number, *arguments) -> (accepted, result)` to a function of `arguments`.
 
     It gives the first accepted result of the numbers below `most`, or else the last. Under plain
-    `vmap` a batch would wait for its unluckiest item. Here the items that are done lend their
+    `vmap` a batch would wait for its slowest item. Here the items that are done lend their
     places to the rest, which try several numbers at once and get the same results.
     """
     attempt = jax.jit(attempt)
@@ -36,7 +36,7 @@ def first_accepted(attempt: Callable[..., tuple[Array, PyTree]], most: int) -> C
         axes = jax.tree.map(lambda has_axis: 0 if has_axis else None, mapped)
         attempt_all, places = jax.vmap(attempt, (0, *axes)), jnp.arange(size)
 
-        def take_turn(loop: tuple[Array, Array, PyTree]) -> tuple[Array, Array, PyTree]:
+        def attempt_round(loop: tuple[Array, Array, PyTree]) -> tuple[Array, Array, PyTree]:
             tried, done, results = loop
             each = jnp.minimum(size // jnp.maximum(jnp.sum(~done), 1), most - tried)
             owners = jnp.nonzero(~done, size=size, fill_value=size)[0][places // each]
@@ -49,7 +49,7 @@ def first_accepted(attempt: Callable[..., tuple[Array, PyTree]], most: int) -> C
             return tried + each, done | (first < size), select(first < size, new, results)
 
         start = jnp.int32(0), *blank(attempt_all, places, *arguments)
-        results = jax.lax.while_loop(lambda loop: ~loop[1].all(), take_turn, start)[2]
+        results = jax.lax.while_loop(lambda loop: ~loop[1].all(), attempt_round, start)[2]
         return results, jax.tree.map(lambda _: True, results)
 
     return sample

@@ -174,7 +174,7 @@ def horner(x: Value, base: Array) -> Value:
 
 
 def recurrence(n: Array, a: ArrayLike, b: ArrayLike, p: ArrayLike, q: ArrayLike) -> Value:
-    """`a` after `n` turns of `a, b = b, p * b + q * a`."""
+    """`a` after `n` iterations of `a, b = b, p * b + q * a`."""
 
     def advance(_: Array, loop: tuple[Array, ...]) -> tuple[Array, ...]:
         a, b, _, pending = loop

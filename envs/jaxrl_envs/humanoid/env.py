@@ -11,7 +11,7 @@ from jax.typing import ArrayLike
 from jaxtyping import Array, Float, Key, PyTree
 
 from jaxrl_envs import device
-from jaxrl_envs.humanoid import motors, realism
+from jaxrl_envs.humanoid import motors, randomization
 from jaxrl_envs.humanoid.body import Body
 from jaxrl_envs.humanoid.kinematics import Kinematics, Posture, along_heading, wrap, yaw_of
 from jaxrl_envs.humanoid.mjx_physics import mjx_physics
@@ -25,7 +25,6 @@ from jaxrl_envs.humanoid.task import CONTROL_STEP, Reading, Task
 from jaxrl_envs.humanoid.terrain import Stairs
 from jaxrl_envs.humanoid.walk import Walk
 from jaxrl_envs.protocol import Mirror, Reflection
-from jaxrl_envs.support import backend
 from jaxrl_envs.support.errors import UsageError
 
 TASKS: dict[str, type[Task]] = {"stand": Stand, "walk": Walk, "step": Step}
@@ -37,7 +36,8 @@ class State(NamedTuple):
     motion: Motion
     posture: Posture
     dynamics: Dynamics
-    upset: realism.Upset
+    upset: randomization.Disturbance
+    """Checkpoints know it by this name."""
     action: Float[Array, " J"]
     target: Float[Array, " J"]
     torque: Float[Array, " J"]
@@ -79,10 +79,9 @@ class Humanoid(device.JaxEnv):
     def refresh(self, key: Key[Array, ""], progress: Array, data: Array) -> Float[Array, ""]:
         return progress
 
-    @backend.full_precision
     def reset(self, key: Key[Array, ""], data: Array) -> tuple[State, Array]:
         body_key, task_key, noise_key = jax.random.split(key, 3)
-        qpos, dynamics, upset = realism.draw_start(body_key, self.body, self.task)
+        qpos, dynamics, disturbance = randomization.draw_start(body_key, self.body, self.task)
         posture = self.kinematics(qpos)
         lift = qpos[2] - posture.lowest
         posture = posture._replace(feet=posture.feet.at[:, 2].add(lift), lowest=qpos[2])
@@ -92,7 +91,7 @@ class Humanoid(device.JaxEnv):
             Motion(qpos.at[2].add(lift), rest, rest, jnp.zeros(2)),
             posture,
             dynamics,
-            upset,
+            disturbance,
             action=zeros,
             target=jnp.asarray(self.body.pose),
             torque=zeros,
@@ -102,13 +101,13 @@ class Humanoid(device.JaxEnv):
         )
         return state, self.observe(noise_key, state)
 
-    @backend.full_precision
     def step(self, key: Key[Array, ""], state: State, action: Array, data: Array) -> device.Step:
         body_key, task_key, noise_key = jax.random.split(key, 3)
         task, before = self.task, state
         target = self.body.pose + action + task.action_smoothing * (state.action - action)
-        upset, drive = realism.disturb(body_key, state.upset, target, self.body, task)
-        state = self._simulate(state._replace(upset=upset, action=action, target=target), drive)
+        disturbance, drive = randomization.disturb(body_key, state.upset, target, self.body, task)
+        state = state._replace(upset=disturbance, action=action, target=target)
+        state = self._simulate(state, drive)
         reading = self._read(before, state)
         goal = task.advance(task_key, state.goal, reading)
         terms = {name: task.rewards[name] * x for name, x in task.terms(goal, reading).items()}

@@ -14,35 +14,67 @@ _MODELS = Path(__file__).parent / "models"
 
 
 class Joint(NamedTuple):
-    """A driven hinge. Its torque is `kp * (angle + action - q) - kd * velocity`."""
+    """A driven hinge. Its torque is `kp * (angle + action - q) - kd * velocity`.
+
+    Args:
+        name: Of the joint in the robot's model.
+        kp: Stiffness, in N m/rad.
+        kd: Damping, in N m s/rad.
+        angle: In the standing pose, in radians.
+        mirror: The name of its twin on the other side, after a minus sign if a reflection turns
+            that the other way, as with most rolls and yaws.
+
+    Example:
+        >>> from jaxrl_envs.humanoid import Joint
+        >>> hip = Joint("left_hip_roll", kp=100, kd=10, angle=0.0, mirror="-right_hip_roll")
+        >>> hip._replace(kp=150)
+        Joint(name='left_hip_roll', kp=150, kd=10, angle=0.0, mirror='-right_hip_roll')
+    """
 
     name: str
     kp: float
     kd: float
     angle: float
-    """In the standing pose."""
     mirror: str
-    """Its twin on the other side, after a minus sign if a reflection turns that the other way."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Robot:
-    """A biped that faces +x, in SI units."""
+    """A biped that faces +x, in SI units. Any humanoid task takes one as its argument `robot`.
+
+    Args:
+        model: An MJCF file with one free body at the root, and no floor.
+        joints: The driven joints, in the file's order. All others are welded.
+        feet: The left and the right body. In each one's frame, x points forwards and z up.
+        height: Of the root above the ground, which the rewards ask for.
+        fall_height: With its root lower than this, the robot has fallen.
+        welded: The angles of welded joints, where they are not 0.
+        senses_torque: Whether it observes its commanded torques.
+
+    Example:
+        >>> from jaxrl_envs.humanoid import Joint, Robot
+        >>> robot = Robot(
+        ...     model="biped.xml",  # Read by `jaxrl.make_env("h1_walk", robot=robot)`.
+        ...     joints=[
+        ...         Joint(f"{side}_{name}", kp=80, kd=4, angle=angle, mirror=f"{other}_{name}")
+        ...         for side, other in [("left", "right"), ("right", "left")]
+        ...         for name, angle in [("hip", -0.3), ("knee", 0.6), ("ankle", -0.3)]
+        ...     ],
+        ...     feet=("left_foot", "right_foot"),
+        ...     height=0.7,
+        ...     fall_height=0.5,
+        ... )
+        >>> len(robot.joints), robot.joints[1].mirror
+        (6, 'right_knee')
+    """
 
     model: str | os.PathLike[str]
-    """An MJCF file with one free body at the root, and no floor."""
     joints: Sequence[Joint]
-    """In the file's order. All other joints are welded."""
     feet: tuple[str, str]
-    """The left and the right body. In each one's frame, x points forwards and z up."""
     height: float
-    """Of the root above the ground, which the rewards ask for."""
     fall_height: float
-    """With its root lower than this, the robot has fallen."""
     welded: Mapping[str, float] = dataclasses.field(default_factory=dict)
-    """The angles of welded joints, where they are not 0."""
     senses_torque: bool = False
-    """Whether it observes its commanded torques."""
 
     def __post_init__(self) -> None:
         if len(self.feet) != 2 or self.feet[0] == self.feet[1]:

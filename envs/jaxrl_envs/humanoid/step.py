@@ -10,7 +10,7 @@ from jaxtyping import Array, Bool, Float, Int, Key
 from jaxrl_envs.humanoid import plans, rewards
 from jaxrl_envs.humanoid.gait import smoothstep
 from jaxrl_envs.humanoid.kinematics import Posture, along_heading, wrap, yaw_of
-from jaxrl_envs.humanoid.realism import choice, uniforms
+from jaxrl_envs.humanoid.randomization import choice, uniforms
 from jaxrl_envs.humanoid.scene import MAX_RISE
 from jaxrl_envs.humanoid.task import GaitTask, Reading
 from jaxrl_envs.humanoid.terrain import Stairs

@@ -11,7 +11,7 @@ from jaxtyping import Array, Float, Key, PyTree
 
 from jaxrl_envs.humanoid.gait import Gait
 from jaxrl_envs.humanoid.kinematics import Posture
-from jaxrl_envs.humanoid.realism import Realism
+from jaxrl_envs.humanoid.randomization import DomainRandomization
 from jaxrl_envs.humanoid.terrain import Stairs
 from jaxrl_envs.support.errors import UsageError, choose
 from jaxrl_envs.support.settings import setting
@@ -42,7 +42,7 @@ class Reading(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Task(Realism, abc.ABC):
+class Task(DomainRandomization, abc.ABC):
     """The settings of an environment, and pure functions over a `goal` that the task defines."""
 
     rewards: dict[str, float] = setting({}, "changes to the weights of the reward's terms")  # noqa: RUF009

@@ -10,7 +10,7 @@ from jaxtyping import Array, Float, Int, Key
 
 from jaxrl_envs.humanoid import rewards
 from jaxrl_envs.humanoid.kinematics import Posture
-from jaxrl_envs.humanoid.realism import choice, uniforms
+from jaxrl_envs.humanoid.randomization import choice, uniforms
 from jaxrl_envs.humanoid.task import CONTROL_STEP, GaitTask, Reading
 from jaxrl_envs.support.errors import UsageError
 from jaxrl_envs.support.settings import setting

@@ -8,7 +8,18 @@ from typing import Any
 
 
 class UsageError(ValueError):
-    """A fault that its one-line message explains in full, with no need of a traceback."""
+    """A fault that its one-line message explains in full, with no need of a traceback.
+
+    The command line prints that line and exits with status 2, also when your own environment or
+    network raises it.
+
+    Example:
+        >>> try:
+        ...     jaxrl.make_env("lander", gravty=-5)
+        ... except jaxrl.UsageError as error:
+        ...     print(error)
+        unknown lander argument 'gravty'; did you mean 'gravity'?
+    """
 
 
 def choose(name: str, options: Iterable[str], kind: str) -> str:

@@ -19,8 +19,8 @@ def test_every_environment_fits_the_protocol(name):
 
     def start_and_step():
         before = Actors.reset(envs, keys, None, ())
-        luck = jax.tree.map(lambda x: x[0], envs.draw(keys[None], keys[None], None))
-        return before, before.step(envs, spaces.zeros(env.action_space, 2), (), luck, None)[0]
+        noise = jax.tree.map(lambda x: x[0], envs.draw(keys[None], keys[None], None))
+        return before, before.step(envs, spaces.zeros(env.action_space, 2), (), noise, None)[0]
 
     before, after = jax.eval_shape(start_and_step)
     assert before == after

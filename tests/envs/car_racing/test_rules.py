@@ -55,12 +55,12 @@ def test_a_parked_car_is_paid_for_two_tiles_and_truncated():
     assert episode(both.Ours(CIRCLE), lambda car: 0) == (pytest.approx(-80, abs=0.01), 1000, 0, 1)
 
 
-def test_the_coach_truncates_at_the_finish_and_gives_up_on_a_parked_car():
+def test_shaping_truncates_at_the_finish_and_gives_up_on_a_parked_car():
     assert episode(both.Ours(CIRCLE, coached=True), follow)[2:] == (False, True)
     assert episode(both.Ours(CIRCLE, coached=True), lambda car: 0)[1:] == (101, True, False)
 
 
-def test_the_coach_charges_for_grass_and_skipped_tiles():
+def test_shaping_charges_for_grass_and_skipped_tiles():
     inside = CIRCLE.copy()
     inside[30:60, :2] *= 1 - 0.25 * np.sin(np.linspace(0, np.pi, 30))[:, None]
     car = both.Ours(CIRCLE, coached=True, grass_penalty=0.5, skip_penalty=7, patience=999)
@@ -77,7 +77,7 @@ def test_the_coach_charges_for_grass_and_skipped_tiles():
     assert total == pytest.approx(10 * car.pose.tiles - 0.1 * length - penalty, abs=0.01)
 
 
-def test_only_training_is_coached_and_a_given_track_is_driven():
+def test_only_training_is_shaped_and_a_given_track_is_driven():
     env = jaxrl.make_env("car-racing", coached=True, patience=3, track=CIRCLE.tolist())
     first, plain = play(env, np.zeros((6, 1), int))
     assert first.shape == (1, 96, 96, 3) and first.dtype == np.uint8

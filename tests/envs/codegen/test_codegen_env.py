@@ -13,9 +13,9 @@ from code_fidelity import printed
 from jaxrl_envs.codegen import rewards
 from jaxrl_envs.codegen.board import ARGUMENT
 from jaxrl_envs.codegen.draft import MOVES, PUSH, action_of
+from jaxrl_envs.codegen.encoding import encode_problem, source
 from jaxrl_envs.codegen.generator import STEPS
 from jaxrl_envs.codegen.language import OPERATIONS
-from jaxrl_envs.codegen.posing import pose, source
 from jaxrl_envs.codegen.problems import read_problems
 from jaxrl_envs.codegen.values import decode
 
@@ -26,7 +26,7 @@ ADD = [[[1, 2], 3], [[5, -1], 4], [[0, 7], 7], [[2, 2], 4]]
 
 @cache
 def compiled():
-    begin = jax.jit(lambda posed: ENV.begin(posed.board(), posed.total, 1))
+    begin = jax.jit(lambda encoded: ENV.begin(encoded.board(), encoded.total, 1))
     return begin, jax.jit(lambda state, action: ENV.step(KEY, state, action, None))
 
 
@@ -34,7 +34,7 @@ def write(cases, moves, **fields):
     """Plays `moves` such as `plus 1`, of an operation and a slot. `~` takes its flipped form."""
     (problem,) = read_problems([{"function_name": "f", "test_cases": cases} | fields])
     (begin, step), paid = compiled(), []
-    state, _ = begin(pose(problem))
+    state, _ = begin(encode_problem(problem))
     for move in moves.split(","):
         name, slot, *_ = *move.split(), 0
         number = np.flatnonzero(NUMBERS[name.strip("~")] == MOVES)[-(name[0] == "~")]

@@ -189,6 +189,7 @@ BIPED = f"""
 </mujoco>"""
 
 
+@pytest.mark.usefixtures("full_precision")
 def test_the_manuals_robot_stands_whatever_its_file_sets(tmp_path, monkeypatch):
     manual = (Path(__file__).parents[3] / "docs/humanoid.md").read_text()
     monkeypatch.chdir(tmp_path)

@@ -10,7 +10,7 @@ pytest.importorskip("mujoco.mjx")
 from jaxrl_envs.humanoid import plans
 from jaxrl_envs.humanoid.gait import Gait
 from jaxrl_envs.humanoid.kinematics import Posture
-from jaxrl_envs.humanoid.realism import disturb, draw_start
+from jaxrl_envs.humanoid.randomization import disturb, draw_start
 from jaxrl_envs.humanoid.stand import Stand
 from jaxrl_envs.humanoid.step import Step
 from jaxrl_envs.humanoid.task import Reading
@@ -115,6 +115,7 @@ def test_hits_are_counted_and_a_wide_miss_loses_the_plan():
         ("h1_step", {"plan": "curved"}, 45),
     ],
 )
+@pytest.mark.usefixtures("full_precision")
 def test_a_mirrored_state_gives_the_mirrored_observation_and_step(name, arguments, size):
     env = jaxrl.make_env(f"mujoco/{name}", **QUIET | arguments).env
     assert env.observation_space.shape == (size,)
@@ -158,12 +159,12 @@ def test_a_run_keeps_its_arguments_in_the_other_simulator_alone():
 def test_randomness_has_the_stated_ranges():
     env = jaxrl.make_env("mujoco/h1", back_emf=40, gain_noise=0.1).env
     body, keys = env.body, jax.random.split(KEY, 4000)
-    qpos, dynamics, upset = jax.vmap(lambda key: draw_start(key, body, env.task))(keys)
+    qpos, dynamics, disturbance = jax.vmap(lambda key: draw_start(key, body, env.task))(keys)
 
-    def step(upset, key):
-        return disturb(key, upset, body.pose, body, env.task)
+    def step(disturbance, key):
+        return disturb(key, disturbance, body.pose, body, env.task)
 
-    _, drives = jax.lax.scan(step, jax.tree.map(lambda x: x[0], upset), keys)
+    _, drives = jax.lax.scan(step, jax.tree.map(lambda x: x[0], disturbance), keys)
     ranges = [
         (0.95, 1.05),
         (-0.01, 0.01),
@@ -173,7 +174,7 @@ def test_randomness_has_the_stated_ranges():
         (-0.0524, 0.0524),
         (0.9, 1.1),
     ]
-    drawn = *dynamics, upset.drag, qpos[:, 7:] - body.pose, drives.kp / body.kp
+    drawn = *dynamics, disturbance.drag, qpos[:, 7:] - body.pose, drives.kp / body.kp
     for x, expected in zip(drawn, ranges, strict=True):
         np.testing.assert_allclose([x.min(), x.max()], expected, atol=np.ptp(expected) / 100)
     pushes = np.asarray(drives.force[:, 0])

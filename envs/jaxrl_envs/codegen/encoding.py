@@ -18,7 +18,7 @@ from jaxrl_envs.codegen.values import EXAMPLES, decode
 _DENIAL = re.compile(r"\b(no|not|non|false|invalid)\b", re.IGNORECASE)
 
 
-class Posed(NamedTuple):
+class EncodedProblem(NamedTuple):
     arguments: Typed
     hints: Typed
     expected: Typed
@@ -32,11 +32,11 @@ class Posed(NamedTuple):
 
 def shown_cases(problem: Problem) -> list[Case]:
     """All if they fit, and else some with results that differ as far as they can."""
-    seen, turns = collections.Counter(), []
+    seen, repeats = collections.Counter(), []
     for _, expected in problem.cases:
-        turns.append(seen[repr(expected)])
+        repeats.append(seen[repr(expected)])
         seen[repr(expected)] += 1
-    return [problem.cases[i] for i in sorted(np.argsort(turns, kind="stable")[:EXAMPLES])]
+    return [problem.cases[i] for i in sorted(np.argsort(repeats, kind="stable")[:EXAMPLES])]
 
 
 def essential_arguments(problem: Problem) -> list[int]:
@@ -46,7 +46,7 @@ def essential_arguments(problem: Problem) -> list[int]:
     return [place for place, column in enumerate(columns) if column not in lengths]
 
 
-def pose(problem: Problem, cases: list[Case] | None = None) -> Posed:
+def encode_problem(problem: Problem, cases: list[Case] | None = None) -> EncodedProblem:
     cases, labels = cases or shown_cases(problem), _labels(problem.cases)
     results = [y == labels[1] if labels else y for _, y in cases]
     columns = [list(column) for column in zip(*(x for x, _ in cases), strict=True)]
@@ -57,7 +57,7 @@ def pose(problem: Problem, cases: list[Case] | None = None) -> Posed:
     hints = Typed.of([[x] for x in dict.fromkeys(hints)][:HINTS], HINTS)
     expected = pick(Typed.of([results]), 0, np)
     parts = Typed.of(columns, ARGUMENTS), hints, expected, words_in(text), np.int32(len(cases))
-    return Posed._make(parts)
+    return EncodedProblem._make(parts)
 
 
 def source(problem: Problem, board: Board, draft: Draft) -> str:

@@ -1,4 +1,4 @@
-"""What keeps a policy from trusting its simulator: odd bodies, pushes, noise and weak motors."""
+"""Domain randomisation: of starts, masses, joint losses, pushes, gains and back-EMF."""
 
 import dataclasses
 import math
@@ -22,7 +22,7 @@ _DRAG_CHANCE = 0.1
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Realism(Settings):
+class DomainRandomization(Settings):
     randomization: float = setting(1.0, "of starts, masses and joint losses", low=0, high=1)
     pushes: float = setting(1.0, "scales their strength", low=0, high=100)
     observation_noise: float = setting(1.0, "scales the sensors' noise", low=0, high=100)
@@ -32,7 +32,7 @@ class Realism(Settings):
     motors: str | None = setting(None, "an actuator network, as `jaxrl fit-motors` writes it")
 
 
-class Upset(NamedTuple):
+class Disturbance(NamedTuple):
     """The disturbances that last from one step to the next."""
 
     push: Float[Array, " 6"]
@@ -55,10 +55,10 @@ def choice(uniform: Array, chances: Iterable[float]) -> Int[Array, ""]:
 
 
 def draw_start(
-    key: Key[Array, ""], body: Body, realism: Realism
-) -> tuple[Float[Array, " 7+J"], Dynamics, Upset]:
+    key: Key[Array, ""], body: Body, settings: DomainRandomization
+) -> tuple[Float[Array, " 7+J"], Dynamics, Disturbance]:
     """A pose whose z is the soles' height above the ground, and a body to keep for the episode."""
-    joints, links, scale = body.pose.shape, (body.model.nbody - 1,), realism.randomization
+    joints, links, scale = body.pose.shape, (body.model.nbody - 1,), settings.randomization
     lift, tilt, angles, mass, shift, damping, friction, drag = uniforms(
         key, (1,), (2,), joints, links, (*links, 3), joints, joints, joints
     )
@@ -76,25 +76,30 @@ def draw_start(
         towards(body.model.dof_damping, 1.01 + 0.99 * damping),
         towards(body.model.dof_frictionloss, 1 + friction),
     )
-    calm = Upset(jnp.zeros(6), jnp.int32(0), _drag(drag, realism))
-    return jnp.concatenate([position, quaternion, body.pose + off * angles]), dynamics, calm
+    initial = Disturbance(jnp.zeros(6), jnp.int32(0), _drag(drag, settings))
+    return jnp.concatenate([position, quaternion, body.pose + off * angles]), dynamics, initial
 
 
 def disturb(
-    key: Key[Array, ""], upset: Upset, target: Array, body: Body, realism: Realism
-) -> tuple[Upset, Drive]:
+    key: Key[Array, ""],
+    disturbance: Disturbance,
+    target: Array,
+    body: Body,
+    settings: DomainRandomization,
+) -> tuple[Disturbance, Drive]:
     """This step's disturbances, and the drive towards `target` under them."""
     coins, push, drag, gains = uniforms(key, (2,), (6,), target.shape, (2, len(target)))
-    shoved, redrawn = (coins + 1) / 2 < np.array([_PUSH_CHANCE, _DRAG_CHANCE])
-    upset = Upset(
-        jnp.where(shoved, realism.pushes * _PUSH * push, upset.push * (upset.push_steps > 1)),
-        jnp.where(shoved, _PUSH_STEPS, jnp.maximum(upset.push_steps - 1, 0)),
-        jnp.where(redrawn, _drag(drag, realism), upset.drag),
+    pushed, redrawn = (coins + 1) / 2 < np.array([_PUSH_CHANCE, _DRAG_CHANCE])
+    last = disturbance.push * (disturbance.push_steps > 1)
+    disturbance = Disturbance(
+        jnp.where(pushed, settings.pushes * _PUSH * push, last),
+        jnp.where(pushed, _PUSH_STEPS, jnp.maximum(disturbance.push_steps - 1, 0)),
+        jnp.where(redrawn, _drag(drag, settings), disturbance.drag),
     )
-    kp, kd = np.array([body.kp, body.kd]) * (1 + realism.gain_noise * gains)
-    return upset, Drive(target, kp, kd, jnp.pad(upset.push, (0, len(target))))
+    kp, kd = np.array([body.kp, body.kd]) * (1 + settings.gain_noise * gains)
+    return disturbance, Drive(target, kp, kd, jnp.pad(disturbance.push, (0, len(target))))
 
 
-def _drag(uniform: Array, realism: Realism) -> Array:
+def _drag(uniform: Array, settings: DomainRandomization) -> Array:
     """From an eighth of the most to all of it."""
-    return realism.back_emf * (9 + 7 * uniform) / 16
+    return settings.back_emf * (9 + 7 * uniform) / 16

@@ -1,4 +1,4 @@
-"""What the scripts in `experiments` have in common."""
+"""What the scripts in this folder have in common."""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
