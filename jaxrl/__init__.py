@@ -1,13 +1,17 @@
 """Reinforcement learning as pure JAX functions."""
 
-from jaxrl import genes
+from jaxrl import _aliases as _aliases
+from jaxrl import core, genes
 from jaxrl.agents.ppo.agent import ppo
 from jaxrl.agents.ppo.config import PPOConfig
 from jaxrl.agents.q_learning.config import DQNConfig, IQNConfig
 from jaxrl.agents.q_learning.dqn import dqn
 from jaxrl.agents.q_learning.iqn import iqn
+from jaxrl.agents.q_learning.policy import IQNPolicy, QPolicy
+from jaxrl.agents.q_learning.trainer import QMinibatch
 from jaxrl.agents.world_model.agent import world_model
 from jaxrl.agents.world_model.config import WorldModelConfig
+from jaxrl.agents.world_model.policy import WorldModelPolicy
 from jaxrl.core.agent import Agent
 from jaxrl.core.evaluation import evaluate
 from jaxrl.core.policy import Policy
@@ -23,10 +27,15 @@ __all__ = [
     "CodeNetwork",
     "DQNConfig",
     "IQNConfig",
+    "IQNPolicy",
     "PPOConfig",
     "Policy",
+    "QMinibatch",
+    "QPolicy",
     "UsageError",
     "WorldModelConfig",
+    "WorldModelPolicy",
+    "core",
     "dqn",
     "evaluate",
     "gae",

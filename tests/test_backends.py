@@ -11,7 +11,7 @@ from gymnasium.spaces import Box, Discrete
 
 import jaxrl
 import jaxrl_envs
-from jaxrl.core.config import AgentConfig
+from jaxrl.core.preprocessing import PreprocessingConfig
 from jaxrl.networks.initialization import initialize
 from jaxrl.networks.layers import Dense
 from jaxrl.primitives.shuffle import permutations
@@ -115,7 +115,7 @@ def test_an_accelerator_follows_a_weak_edge_for_the_images_height_and_width():
 def test_resets_and_filters_are_the_same(monkeypatch, start_bytes):
     monkeypatch.setattr(device, "_ACCELERATOR_START", start_bytes)
     env = Smudge()
-    config = AgentConfig(grey_images=True, edge_thresholds=(200, 600), frame_stack=2)
+    config = PreprocessingConfig(grey_images=True, edge_thresholds=(200, 600), frame_stack=2)
     filtered = config.preprocessing(env.observation_space).wrap(env.vectorize())
     monkeypatch.setattr(env, "vectorize", lambda repeat: filtered)
     cpu, accelerator = on_both(lambda: play(env, np.ones((8, 20), np.int32)))
@@ -137,7 +137,7 @@ def test_large_starts_are_not_held_for_a_whole_rollout():
 
 def test_the_cars_edges_are_the_same():
     env = jaxrl.make_env("car-racing", track=circle(), max_episode_steps=70)
-    config = AgentConfig(grey_images=True, sharpen_images=1, edge_thresholds=(50, 150))
+    config = PreprocessingConfig(grey_images=True, sharpen_images=1, edge_thresholds=(50, 150))
     filtered = config.preprocessing(env.observation_space).wrap(env.vectorize(10))
     env.vectorize = lambda repeat: filtered
     cpu, accelerator = (x[1] for x in on_both(lambda: play(env, np.full((9, 1), 3))))

@@ -6,6 +6,7 @@ from pathlib import Path
 import jax
 
 from jaxrl.cli.flags import Parser
+from jaxrl.cli.trial import with_risk
 from jaxrl.runs.report import onnx
 from jaxrl.runs.store.files import write_atomically
 from jaxrl.runs.store.loading import open_run
@@ -36,7 +37,7 @@ def export(arguments: list[str]) -> None:
     seeds = range(run.config.seed, run.config.seed + run.config.seeds)
     if (seed := seeds[0] if options.seed is None else options.seed) not in seeds:
         raise UsageError(f"{path} has seeds {seeds[0]} to {seeds[-1]}, not {seed}")
-    policy = run.policy if options.risk is None else run.policy.with_risk(options.risk)
+    policy = with_risk(run.policy, options.risk)
     if len(seeds) > 1:
         policy = jax.tree.map(lambda x: x[seeds.index(seed)], policy)
 

@@ -10,10 +10,12 @@ from typing import Any
 
 import jax
 
+from jaxrl.agents.q_learning.policy import IQNPolicy
+from jaxrl.agents.world_model.policy import MAX_IMAGINED, WorldModelPolicy
 from jaxrl.cli.flags import Parser
 from jaxrl.cli.trial import Trial, TrialOptions, open_trial
 from jaxrl.core.evaluation import MAX_EPISODES
-from jaxrl.core.policy import MAX_IMAGINED, Policy
+from jaxrl.core.policy import Policy
 from jaxrl.viewer.episodes import Frame, Outcome, watch_episodes
 from jaxrl_envs import Env, UsageError
 from jaxrl_envs.drawing.single import open_drawn
@@ -69,10 +71,12 @@ def show(
     panels: list[layout.Panel] = []
     if vision.alters_pictures(config):
         panels.append(vision.VisionPanel(policy, config.frame_stack))
-    if policy.behavior.quantiles is not None:
+    if isinstance(policy, IQNPolicy):
         panels.append(returns.ReturnsPanel(policy))
     overlay = None
     if options.imagine:
+        if not isinstance(policy, WorldModelPolicy):
+            raise UsageError("only a world model can imagine")
         if not landers.is_one(env_id) or config.keep_observations or config.frame_stack > 1:
             raise UsageError("--imagine draws only for a lander whose observations are unchanged")
         overlay = paths.Paths(policy, options.imagine, locate)

@@ -3,8 +3,10 @@
 import dataclasses
 from typing import Any, NamedTuple
 
+from jaxrl.agents.q_learning.policy import IQNPolicy
+from jaxrl.agents.world_model.policy import CANDIDATES, HORIZON, MAX_IMAGINED, WorldModelPolicy
 from jaxrl.core.evaluation import MAX_STEPS
-from jaxrl.core.policy import CANDIDATES, HORIZON, MAX_IMAGINED, Policy, check_fit, describe_spaces
+from jaxrl.core.policy import Policy, check_fit, describe_spaces
 from jaxrl.runs.store.loading import Run, open_run
 from jaxrl_envs import Env, UsageError, make_env
 from jaxrl_envs.registry import shared_arguments
@@ -39,10 +41,20 @@ class Trial(NamedTuple):
     env_name: str
 
 
+def with_risk(policy: Policy, risk: str | None) -> Policy:
+    if risk is None:
+        return policy
+    if not isinstance(policy, IQNPolicy):
+        raise UsageError("only an iqn policy knows the risks of its actions")
+    return policy.with_risk(risk)
+
+
 def open_trial(path: str, options: TrialOptions) -> Trial:
     run = open_run(path, options.checkpoint)
-    policy = run.policy if options.risk is None else run.policy.with_risk(options.risk)
+    policy = with_risk(run.policy, options.risk)
     if options.plan:
+        if not isinstance(policy, WorldModelPolicy):
+            raise UsageError("only a world model can plan")
         policy = policy.with_planning(options.horizon, options.candidates)
     env, name = run.env, options.env or run.config.env
     if name != run.config.env or options.env_args:

@@ -4,7 +4,6 @@ import numbers
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
-import flax.linen as nn
 import jax.numpy as jnp
 from jax.core import Tracer
 from jax.typing import ArrayLike
@@ -12,22 +11,34 @@ from jaxtyping import Array, Float, Int, PyTree, UInt32
 
 from jaxrl.core.metrics import Metrics
 from jaxrl.core.policy import Policy
-from jaxrl_envs import Env, UsageError
+from jaxrl_envs import UsageError
 
 _MAX_ITERATIONS = 2**31 - 1
 
 
 class Clock(NamedTuple):
-    """Counts iterations. Step counts outgrow int32, so the host derives them."""
+    """Counts iterations, for schedules. Step counts outgrow int32, so the host derives them.
+
+    Args:
+        iteration: how many are done.
+        horizon: how many the run has. Extending a run moves it.
+
+    Example:
+        >>> clock = jaxrl.core.Clock.start(4).tick()
+        >>> float(clock.progress), float(clock.remaining())
+        (0.25, 0.75)
+    """
 
     iteration: Int[Array, ""]
     horizon: Int[Array, ""]
 
     @classmethod
     def start(cls, horizon: int) -> "Clock":
+        """Before the first of `horizon` iterations."""
         return cls(jnp.int32(0), jnp.int32(horizon))
 
     def tick(self) -> "Clock":
+        """One iteration later."""
         return self._replace(iteration=self.iteration + 1)
 
     def remaining(self, fraction: ArrayLike = 0.0) -> Float[Array, "..."]:
@@ -40,6 +51,7 @@ class Clock(NamedTuple):
 
     @property
     def progress(self) -> Float[Array, "..."]:
+        """The share of the run that is done."""
         return 1 - self.remaining()
 
 
@@ -47,19 +59,30 @@ class State(NamedTuple):
     """All that changes in training, so that saving it is an exact resume.
 
     Over several devices, `actors` and `replay` are split along their first axis, which counts
-    environments. The other parts are the same on every device.
+    environments. The other parts are the same on every device. Checkpoints name each array by its
+    path here.
+
+    Args:
+        learner: parameters, optimiser and normalisers: all that a policy is made from.
+        actors: environment states, observations and memories, usually as `Actors`.
+        replay: any pytree, or None.
+        env_data: what the environment's instances share.
+        clock: the iteration, and how many there will be.
+        seed: [2], which with the clock fixes every random draw.
+
+    Example:
+        >>> agent = jaxrl.ppo(jaxrl.make_env("CartPole-v1"))
+        >>> state = jax.eval_shape(lambda key: agent.init(key, 100_000), jax.random.key(0))
+        >>> state.actors.observation.shape
+        (16, 4)
     """
 
     learner: PyTree
-    """Parameters, optimiser and normalisers."""
     actors: PyTree
-    """Environment states, observations and memories."""
     replay: PyTree
     env_data: PyTree
-    """What the environment's instances share."""
     clock: Clock
     seed: UInt32[Array, " 2"]
-    """With the clock, it fixes every random draw."""
 
 
 class Init(Protocol):
@@ -67,28 +90,27 @@ class Init(Protocol):
 
 
 class Agent(NamedTuple):
-    """A learning algorithm bound to an environment, as pure functions."""
+    """A learning algorithm bound to an environment, as pure functions. See `core.make_agent`.
+
+    Args:
+        init: `(key, total_steps) -> state`. Schedules run over `total_steps`, a Python number.
+        step: `state -> (state, metrics)`. One iteration: collect, then learn.
+        policy: `state -> Policy`: the part of a state that can act.
+        with_policy: `(state, policy) -> state`, with another policy's weights to train on from.
+        steps_per_iteration: environment steps, summed over environments and devices.
+
+    Example:
+        >>> agent = jaxrl.ppo(jaxrl.make_env("CartPole-v1"), jaxrl.PPOConfig(num_steps=8))
+        >>> state, metrics = agent.step(agent.init(jax.random.key(0), total_steps=1000))
+        >>> int(state.clock.iteration), int(state.clock.horizon), agent.steps_per_iteration
+        (1, 8, 128)
+    """
 
     init: Init
-    """`(key, total_steps) -> state`. Schedules run over `total_steps`, a Python number."""
     step: Callable[[State], tuple[State, Metrics]]
-    """One iteration: collect, then learn."""
     policy: Callable[[State], Policy]
-    """The part of a state that can act."""
     with_policy: Callable[[State, Policy], State]
-    """The state with another policy's weights, to train on from there."""
     steps_per_iteration: int
-    """Environment steps, summed over environments and devices."""
-
-
-def check_parts(env: Env, network: nn.Module | None, axis_name: str | None) -> None:
-    """Refuses what no agent can be built from."""
-    if not isinstance(env, Env):
-        raise UsageError(f"env must come from jaxrl.make_env, not be a {type(env).__name__}")
-    if not isinstance(network, nn.Module | None):
-        raise UsageError(f"network must be a flax.linen.Module, not a {type(network).__name__}")
-    if env.on_host and axis_name is not None:
-        raise UsageError("an environment on the host cannot be shared among devices")
 
 
 def num_iterations(total_steps: int, steps_per_iteration: int) -> int:

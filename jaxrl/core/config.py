@@ -1,87 +1,47 @@
-"""The settings that every agent has."""
+"""The base of every agent's settings."""
 
 import dataclasses
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Self
 
-from jaxrl_envs import UsageError, spaces, vision, wrappers
-from jaxrl_envs.support.settings import Settings, setting
-from jaxrl_envs.wrappers import Filter
+from jax.core import Tracer
+
+from jaxrl.core.agent import State
+from jaxrl_envs.support.settings import Settings
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class AgentConfig(Settings):
-    """What every agent has: the preprocessing of its observations, convolutions and a dtype."""
+class Config(Settings):
+    """Settings that check themselves. Each field becomes a flag, a YAML key and an axis to sweep.
 
-    keep_observations: tuple[int, ...] = setting(
-        (), "entries of a vector observation to keep, hiding the rest; none keeps all", low=0
-    )
-    crop_images: tuple[int, ...] = setting(
-        (), "top, bottom, left and right of the part to keep; none keeps all", low=0
-    )
-    grey_images: bool = setting(False, "one channel of brightness in place of red, green and blue")
-    sharpen_images: int = setting(0, "strength of a 3 x 3 sharpening", low=0, high=100)
-    edge_thresholds: tuple[int, ...] = setting(
-        (), "low and high: turn a grey image into its Canny edges; none is off", low=0
-    )
-    shrink_images: int = setting(1, "side of the squares of pixels that are averaged", low=1)
-    frame_stack: int = setting(1, "latest observations that the policy sees", low=1, high=1024)
+    It has no fields of its own. Values are read by their annotation, so `"1e3"` is an int and a
+    list is a tuple. A float may be a tracer; anything else shapes the program and may not.
 
-    conv_channels: tuple[int, ...] = setting(
-        (), "of each convolution on an image; with none, DQN and IQN choose by its size", low=1
-    )
-    conv_sizes: tuple[int, ...] = setting((), "kernel side of each convolution", low=1)
-    conv_strides: tuple[int, ...] = setting((), "stride of each convolution", low=1)
-    conv_padding: int = setting(0, "zeros around each convolution's input", low=0, high=64)
+    Example:
+        >>> import dataclasses
+        >>> from jaxrl import core
+        >>> @dataclasses.dataclass(frozen=True, kw_only=True)
+        ... class MyConfig(core.Config):
+        ...     batch_size: int = core.setting(64, "transitions in a gradient step", low=1)
+        >>> MyConfig(batch_size="1e3")
+        MyConfig(batch_size=1000)
+    """
 
-    compute_dtype: Literal["float32", "bfloat16"] = setting(
-        "float32", "of hidden layers; weights, memories, outputs and losses stay float32"
-    )
-
-    POLICY_FIELDS: ClassVar[tuple[str, ...]] = (
-        *("keep_observations", "crop_images", "grey_images", "sharpen_images"),
-        *("edge_thresholds", "shrink_images", "frame_stack"),
-        *("conv_channels", "conv_sizes", "conv_strides", "conv_padding"),
-    )
-    """Those that change what a set of weights means."""
+    POLICY_FIELDS: ClassVar[tuple[str, ...]] = ()
+    """Those that change what a set of weights means. `--init-from` needs them to be equal."""
 
     OFF_AT_ZERO: ClassVar[tuple[str, ...]] = ()
     """Floats whose 0, unless it is traced, leaves a part out of the state."""
 
-    def recipe(self, *floats: str) -> list[Any]:
-        """What tells policies apart: the `POLICY_FIELDS`, the dtype and the named `floats`."""
-        numbers = (getattr(self, name) for name in floats)
+    def recipe(self, *others: str) -> list[Any]:
+        """A `Behavior.recipe`: the values of the `POLICY_FIELDS` and of the `others` named."""
+        values = (getattr(self, name) for name in (*self.POLICY_FIELDS, *others))
         # A traced one has no value to compare, and a policy does not outlive its trace.
-        numbers = [x if isinstance(x, float) else id(self) for x in numbers]
-        return [getattr(self, name) for name in (*self.POLICY_FIELDS, "compute_dtype")] + numbers
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if not len(self.conv_channels) == len(self.conv_sizes) == len(self.conv_strides):
-            raise UsageError("conv_channels, conv_sizes and conv_strides must be equally long")
-
-    @property
-    def convolutions(self) -> tuple[tuple[int, int, int], ...]:
-        return tuple(zip(self.conv_channels, self.conv_sizes, self.conv_strides, strict=True))
-
-    def preprocessing(self, space: spaces.Space) -> Filter:
-        """The filter that these settings ask for, on observations of `space`."""
-        preprocess = Filter.stateless(space)
-        if self.keep_observations:
-            preprocess = preprocess.then(wrappers.keep_observations, self.keep_observations)
-        if self.crop_images:
-            preprocess = preprocess.then(vision.crop_images, self.crop_images)
-        if self.grey_images:
-            preprocess = preprocess.then(vision.grey_images)
-        if self.sharpen_images:
-            preprocess = preprocess.then(vision.sharpen_images, self.sharpen_images)
-        if self.edge_thresholds:
-            preprocess = preprocess.then(vision.find_edges, self.edge_thresholds)
-        if self.shrink_images > 1:
-            preprocess = preprocess.then(vision.shrink_images, self.shrink_images)
-        if self.frame_stack > 1:
-            preprocess = preprocess.then(wrappers.frame_stack, self.frame_stack)
-        return preprocess
+        return [id(self) if isinstance(x, Tracer) else x for x in values]
 
     def for_acting(self) -> Self:
-        """Settings with the same policy, and with no more of a replay than an agent must have."""
+        """Settings with the same policy and the smallest replay, to open a run on any machine."""
         return self
+
+    def warnings(self, state: State, steps_left: int) -> list[str]:
+        """What to tell the user before a run trains for `steps_left` from `state`."""
+        return []

@@ -6,8 +6,9 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PyTree
 
-from jaxrl.core.actors import Actors, draw_luck, first_data, numbers
-from jaxrl.core.keys import Keys, Use, evaluation_seed
+from jaxrl.core.assembly import first_data
+from jaxrl.core.collecting import Actors, Collector
+from jaxrl.core.keys import Keys, evaluation_seed
 from jaxrl.core.policy import Policy, check_fit, describe_spaces
 from jaxrl_envs import Env
 from jaxrl_envs.episodes import select
@@ -43,9 +44,25 @@ def evaluate(
 ) -> Float[Array, " episodes"]:
     """The returns of `episodes` fresh episodes, played greedily (but for `eval_epsilon`).
 
-    `env` is any environment with the spaces that the policy was trained on; the policy brings
-    its own preprocessing. An episode that outlasts `max_steps` scores what it has by then.
     Close over `env` and `episodes` to `jit`, `vmap` or `pmap` it.
+
+    Args:
+        policy: it brings its own preprocessing.
+        env: any environment with the spaces that the policy was trained on.
+        key: fixes the episodes. They differ from those of training with the same key.
+        episodes: how many, each in an environment of its own.
+        max_steps: an episode that outlasts it scores what it has by then.
+
+    Returns:
+        The undiscounted return of each, [episodes].
+
+    Example:
+        >>> import distrax
+        >>> env = jaxrl.make_env("CartPole-v1")
+        >>> linear = jaxrl.core.Behavior.memoryless(env, lambda w, x: distrax.Categorical(x @ w))
+        >>> balancer = jaxrl.Policy(jnp.outer(jnp.array([0.1, 0.5, 10, 2]), jnp.arange(2)), linear)
+        >>> jaxrl.evaluate(balancer, env, jax.random.key(0), episodes=3).tolist()
+        [500.0, 500.0, 500.0]
     """
     return play_episodes(policy, env, key, episodes, max_steps).returns
 
@@ -67,11 +84,11 @@ def play_episodes(
     def playing(scores: Episodes) -> Array:
         return ~scores.ended & (scores.lengths < max_steps)
 
-    def step(carry: _Carry, chance: PyTree) -> tuple[_Carry, None]:
-        (actors, scores), (key, luck) = carry, chance
+    def step(carry: _Carry, noise: PyTree) -> tuple[_Carry, None]:
+        (actors, scores), (key, env_noise) = carry, noise
         key = key if policy.behavior.evaluation_needs_key else None
         action, memory = policy.act(actors.observation, actors.memory, start=actors.start, key=key)
-        actors, t = actors.step(envs, action, memory, luck, data)
+        actors, t = actors.step(envs, action, memory, env_noise, data)
         outcomes = {name: t.measures[name] for name in env.outcomes}
         latest = Episodes(t.episode_return, t.episode_length, t.done, t.diverged, outcomes)
         return (actors, select(playing(scores), latest, scores)), None
@@ -80,11 +97,13 @@ def play_episodes(
         def block(loop: tuple[_Carry, Array]) -> tuple[_Carry, Array]:
             carry, count = loop
             keys = Keys(seed, count)
-            chances = keys.key(Use.ACTION, steps[:, 0]), draw_luck(envs, keys, steps, data)
-            return jax.lax.scan(step, carry, chances)[0], count + 1
+            env_noise = envs.draw(keys.key("step", steps), keys.key("reset", steps), data)
+            return jax.lax.scan(step, carry, (keys.key("action", steps[:, 0]), env_noise))[
+                0
+            ], count + 1
 
         memory = policy.initial_memory(size)
-        actors = Actors.reset(envs, keys.key(Use.START, steps[0]), data, memory)
+        actors = Actors.reset(envs, keys.key("start", steps[0]), data, memory)
         zeros, lengths, no = (jnp.zeros(size, t) for t in (jnp.float32, jnp.int32, bool))
         scores = Episodes(zeros, lengths, no, no, dict.fromkeys(env.outcomes, zeros))
         (actors, scores), _ = jax.lax.while_loop(
@@ -93,5 +112,7 @@ def play_episodes(
         envs.close(actors.env_state)
         return scores
 
-    scores = jax.lax.map(play, numbers(size, batches * _BLOCK).reshape(batches, _BLOCK, size))
+    scores = jax.lax.map(
+        play, Collector(envs, size).numbers(batches * _BLOCK).reshape(batches, _BLOCK, size)
+    )
     return jax.tree.map(lambda x: x.reshape(-1)[:episodes], scores)

@@ -24,8 +24,23 @@ def per_episode(name: str) -> bool:
     return name in ("episode_return", "episode_length") or name.startswith(_OUTCOME)
 
 
-def episode_metrics(timesteps: TimeStep, env: Env, axis_name: str | None) -> Metrics:
-    """The metrics of `timesteps`, and of the episodes that ended in them, on all devices."""
+def episode_metrics(timesteps: TimeStep, env: Env, axis_name: str | None = None) -> Metrics:
+    """The metrics of `timesteps`, and of the episodes that ended in them, on all devices.
+
+    Every agent's `step` returns these among its metrics.
+
+    Args:
+        timesteps: with leaves [T, N, ...], such as `trajectory.timestep`.
+        env: the environment, which names its outcomes.
+        axis_name: of the devices, if there are several.
+
+    Returns:
+        The counts `episodes` and `diverged`; the means `episode_return` and `episode_length`, which
+        are NaN if no episode ended; and the environment's own measures.
+
+    Example:
+        See `make_agent`.
+    """
     ended, measures = timesteps.done & ~timesteps.diverged, dict(timesteps.measures)
     finals = {
         "episode_return": timesteps.episode_return,

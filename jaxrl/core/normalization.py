@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+import chex
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
@@ -13,20 +14,33 @@ _EPSILON = 1e-8
 
 
 class Moments(NamedTuple):
-    """The mean and population variance of all the data seen; at first, 0 and 1."""
+    """The mean and population variance of all the data seen; at first, 0 and 1.
+
+    Args:
+        mean: in the shape of one sample.
+        variance: likewise.
+        weight: the number of samples so far, as a float so that it cannot overflow.
+
+    Example:
+        >>> moments = jaxrl.core.Moments.initial().update(jnp.array([1.0, 3]))
+        >>> moments = moments.update(jnp.array([5.0, 7]))
+        >>> float(moments.mean), float(moments.variance), float(moments.normalize(4.0))
+        (4.0, 5.0, 0.0)
+    """
 
     mean: Float[Array, "..."]
     variance: Float[Array, "..."]
     weight: Float[Array, ""]
-    """The number of samples so far: a float, so that it cannot overflow."""
 
     @classmethod
     def initial(cls, shape: tuple[int, ...] = ()) -> "Moments":
+        """Before any data, for samples of `shape`."""
         zeros = jnp.zeros(shape, jnp.float32)
         return cls(zeros, zeros + 1, jnp.zeros((), jnp.float32))
 
     def update(self, batch: Array, axis_name: str | None = None) -> "Moments":
         """Merges in a batch, from all devices. Any extra leading axes count samples."""
+        chex.assert_shape(batch, (..., *self.mean.shape))
         axes = tuple(range(batch.ndim - self.mean.ndim))
         mean, variance = mean_and_variance(batch.astype(jnp.float32), axes, axis_name)
         added = float(math.prod(batch.shape[: len(axes)]) * parallel.size(axis_name))
@@ -39,9 +53,11 @@ class Moments(NamedTuple):
         )
 
     def normalize(self, x: Array) -> Array:
+        """To mean 0 and variance 1."""
         return (x - self.mean) * jax.lax.rsqrt(self.variance + _EPSILON)
 
     def denormalize(self, x: Array) -> Array:
+        """The inverse of `normalize`."""
         return x * jnp.sqrt(self.variance + _EPSILON) + self.mean
 
 
@@ -55,6 +71,16 @@ def mean_and_variance(
 
 
 def standardize(x: Array, axes: tuple[int, ...], axis_name: str | None = None) -> Array:
-    """Shifts and scales `x` to mean 0 and variance 1 over `axes` and over devices."""
+    """Shifts and scales `x` to mean 0 and variance 1 over `axes` and over devices.
+
+    Args:
+        x: such as a minibatch's advantages.
+        axes: of `x`, which count samples.
+        axis_name: of the devices, if there are several.
+
+    Example:
+        >>> jaxrl.core.standardize(jnp.array([2.0, 6]), axes=(0,)).tolist()
+        [-1.0, 1.0]
+    """
     mean, variance = (jnp.expand_dims(m, axes) for m in mean_and_variance(x, axes, axis_name))
     return (x - mean) / (jnp.sqrt(variance) + _EPSILON)

@@ -12,8 +12,19 @@ _CLIP = 10.0
 """A feature that has hardly varied would otherwise normalise to thousands when it does."""
 
 
-def initial_moments(space: spaces.Space, normalize: bool) -> PyTree:
-    """`Moments` for each Box of `space` that is to be normalised, and None for the rest."""
+def initial_moments(space: spaces.Space, normalize: bool = True) -> PyTree:
+    """An observation normaliser that has seen nothing.
+
+    Args:
+        space: of the observations.
+        normalize: if false, there is nothing to keep and nothing is normalised.
+
+    Returns:
+        `Moments` for each Box of `space`, and None for its other parts.
+
+    Example:
+        See `encode`.
+    """
     return spaces.map_space(
         lambda s: Moments.initial(s.shape) if normalize and isinstance(s, spaces.Box) else None,
         space,
@@ -21,31 +32,67 @@ def initial_moments(space: spaces.Space, normalize: bool) -> PyTree:
 
 
 def update_moments(
-    space: spaces.Space, moments: PyTree, observations: PyTree[Array], axis_name: str | None
+    space: spaces.Space, moments: PyTree, observations: PyTree[Array], axis_name: str | None = None
 ) -> PyTree:
-    """Merges in raw `observations`."""
+    """The normaliser, having seen more observations.
+
+    Args:
+        space: of the observations.
+        moments: from `initial_moments`.
+        observations: raw, with any leading axes.
+        axis_name: of the devices, if there are several.
+
+    Example:
+        See `encode`.
+    """
     return spaces.map_space(
         lambda _, m, x: None if m is None else m.update(x, axis_name), space, moments, observations
     )
 
 
-def encode(space: spaces.Space, moments: PyTree, observations: PyTree[Array]) -> PyTree[Array]:
-    """Floats with the structure of `space`: boxes normalised, discrete values one-hot."""
+def encode(space: spaces.Space, observations: PyTree[Array], moments: PyTree = None) -> PyTree:
+    """Observations of any space as floats for a network, in the structure of the space.
+
+    Discrete values become one-hot. A Box is normalised and clipped to +-10; without moments it
+    stays as it is, but for bytes, which are divided by 255.
+
+    Args:
+        space: of the observations.
+        observations: raw, with any leading axes.
+        moments: from `update_moments`, or None.
+
+    Example:
+        >>> from gymnasium import spaces
+        >>> from jaxrl import core
+        >>> space = spaces.Dict(speed=spaces.Box(0, 9, (1,)), gear=spaces.Discrete(2))
+        >>> seen = {"speed": jnp.array([[2.0], [6]]), "gear": jnp.array([1, 0])}
+        >>> moments = core.update_moments(space, core.initial_moments(space), seen)
+        >>> {name: x.round(3).tolist() for name, x in core.encode(space, seen, moments).items()}
+        {'gear': [[0.0, 1.0], [1.0, 0.0]], 'speed': [[-1.0], [1.0]]}
+    """
+    moments = initial_moments(space, normalize=False) if moments is None else moments
     inputs = spaces.map_space(_encode, space, moments, observations)
     if isinstance(space, spaces.Dict):
         inputs.pop(spaces.TEACHER_ACTION, None)
     return inputs
 
 
-def teacher_action(space: spaces.Space, observations: PyTree[Array]) -> Array | None:
-    """The index of the action that a teacher would take, or -1, if `observations` have one."""
-    if isinstance(space, spaces.Dict) and spaces.TEACHER_ACTION in space.spaces:
-        return observations[spaces.TEACHER_ACTION].astype(jnp.int32).ravel()
-    return None
-
-
 def action_mask(space: spaces.Space, observations: PyTree[Array]) -> Array | None:
-    """The legal actions, if `observations` mark them."""
+    """The legal actions, if `observations` mark them.
+
+    Args:
+        space: of the observations. A Dict marks them with an entry `action_mask`.
+        observations: raw, with any leading axes.
+
+    Returns:
+        Flags [..., A], or None.
+
+    Example:
+        >>> from gymnasium import spaces
+        >>> space = spaces.Dict(action_mask=spaces.MultiBinary(2))
+        >>> jaxrl.core.action_mask(space, {"action_mask": jnp.array([0, 1])}).tolist()
+        [False, True]
+    """
     if isinstance(space, spaces.Dict) and spaces.ACTION_MASK in space.spaces:
         return observations[spaces.ACTION_MASK].astype(bool)
     return None

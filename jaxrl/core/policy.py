@@ -1,24 +1,22 @@
 """A policy: the weights that act, without the rest of the training state."""
 
 import dataclasses
-from functools import partial
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
+import distrax
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, PyTree
 
-from jaxrl.agents.q_learning.risk import Risk
-from jaxrl.core.behavior import Behavior, Dream
+from jaxrl.core.behavior import Behavior
 from jaxrl_envs import Env, UsageError, spaces
 from jaxrl_envs.episodes import select
-from jaxrl_envs.support.errors import positive_integer
 
-HORIZON, CANDIDATES = 16, 8
-"""How far and how widely a planner looks by default."""
 
-MAX_IMAGINED = 4096
-"""The most steps of a future, and the most candidates."""
+class _NotOffered(UsageError, AttributeError):
+    """A method of another agent's policy."""
 
 
 def describe_spaces(source: Env | Behavior) -> dict[str, str]:
@@ -42,10 +40,31 @@ def check_fit(trained_on: dict[str, str], env: Env) -> None:
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
 class Policy:
-    """A pytree that can act. Its leaves are the network's weights and the normalisers."""
+    """A pytree that can act. Its leaves are the network's weights and the normalisers.
+
+    It takes the environment's raw observations, with a leading batch axis B, and brings its own
+    preprocessing. It pickles, for other processes with the same Python and jaxrl; to keep one,
+    use `jaxrl.save`. A subclass with more methods is a pytree too.
+
+    Args:
+        weights: any pytree of arrays.
+        behavior: the code that uses them.
+
+    Example:
+        >>> policy = jaxrl.load("pretrained/world-model").policy
+        >>> observation, memory = jnp.zeros((2, 8)), policy.initial_memory(2)
+        >>> action, _ = policy.act(observation, memory)
+        >>> bool((action == policy.distribution(observation, memory).mode()).all())
+        True
+        >>> policy.value(observation, memory).shape
+        (2,)
+    """
 
     weights: PyTree[Array]
     behavior: Behavior = dataclasses.field(metadata={"static": True}, repr=False)
+
+    def __init_subclass__(cls) -> None:
+        jax.tree_util.register_dataclass(cls, ["weights"], ["behavior"])
 
     def initial_memory(self, batch_size: int) -> PyTree[Array]:
         """The memory of `batch_size` episodes that have not begun."""
@@ -65,14 +84,12 @@ class Policy:
     ) -> tuple[Array, PyTree[Array]]:
         """Returns a batch of actions, ready for the environment, and the next memory.
 
-        `observation` is the environment's own, with a leading batch axis. The memory is cleared
-        first where `start` is true. Actions are greedy without a `key`. With one, PPO samples them,
-        and DQN and IQN take a random action with probability `eval_epsilon`.
-
-        Call it at every step: a policy that repeats its actions keeps count in its memory.
+        The memory is cleared first where `start` is true. Actions are greedy without a `key`, and
+        follow `distribution` with one. Call it at every step: a policy that repeats its actions
+        keeps count in its memory.
         """
-        frames, observation, start = self._preprocess(observation, memory[0], start)
-        action, inner = self.behavior.act(self.weights, observation, memory[1], start, key)
+        frames, observation, inner, start = self.prepare(observation, memory, start)
+        action, inner = self.behavior.act(self.weights, observation, inner, start, key)
         if (repeat := self.behavior.action_repeat) == 1:
             return action, (frames, inner)
         *held, wait = memory
@@ -80,78 +97,56 @@ class Policy:
         frames, inner, action = select(due, [frames, inner, action], held)
         return action, (frames, inner, action, jnp.where(due, repeat, wait) - 1)
 
-    def quantiles(
+    def distribution(
         self,
         observation: PyTree[ArrayLike],
-        memory: PyTree[Array],
-        taus: Float[ArrayLike, " K"],
+        memory: PyTree[Array] | None = None,
         *,
         start: Bool[ArrayLike, " B"] | None = None,
-    ) -> Float[Array, "B K A"]:
-        """An IQN policy's quantiles of each action's return, at the levels `taus` in [0, 1].
+    ) -> distrax.Distribution:
+        """The distribution of the environment's actions, with batch shape [B].
 
-        The other arguments are those of `act`. Illegal actions get NaN.
+        The arguments are those of `act`; without a `memory`, episodes begin here. A Gaussian is
+        the one from before clipping.
         """
-        if self.behavior.quantiles is None:
-            raise UsageError("only an iqn policy knows the quantiles of its returns")
-        _, observation, _ = self._preprocess(observation, memory[0], start)
-        taus = jnp.ravel(jnp.asarray(taus, jnp.float32))
-        return self.behavior.quantiles(self.weights, observation, taus)
+        return self._ask(self.behavior.distribution, "distribution", observation, memory, start)
 
-    def with_risk(self, risk: str) -> "Policy":
-        """An IQN policy that acts by `"neutral"`, `"cvar:0.25"`, `"wang:-0.75"` or `"cpw:0.71"`."""
-        if self.behavior.with_risk is None:
-            raise UsageError("only an iqn policy knows the risks of its actions")
-        return Policy(self.weights, self.behavior.with_risk(Risk.parse(risk)))
-
-    def imagine(
+    def value(
         self,
         observation: PyTree[ArrayLike],
-        memory: PyTree[Array],
-        steps: int,
+        memory: PyTree[Array] | None = None,
         *,
         start: Bool[ArrayLike, " B"] | None = None,
-        actions: ArrayLike | None = None,
-        key: Array | None = None,
-    ) -> Dream:
-        """What a world model expects in the next `steps`, from the arguments of `act`.
+    ) -> Float[Array, " B"]:
+        """The expected discounted return, in units of the rewards that it was trained on.
 
-        It takes the given `actions`, which lead with axes of steps and of the batch, or else its
-        own: greedy without a `key`. An imagined step lasts as long as an action does.
+        The arguments are those of `distribution`.
         """
-        if self.behavior.imagine is None:
-            raise UsageError("only a world model can imagine")
-        steps = positive_integer(steps, "steps", MAX_IMAGINED)
-        _, observation, start = self._preprocess(observation, memory[0], start)
-        if actions is not None:
-            like = spaces.zeros(self.behavior.action_space, steps, len(start))
-            if (actions := jnp.asarray(actions, like.dtype)).shape != like.shape:
-                raise UsageError(f"actions must have shape {like.shape}, not {actions.shape}")
-        return self.behavior.imagine(
-            self.weights, observation, memory[1], start, steps, actions, key
-        )
+        return self._ask(self.behavior.value, "value", observation, memory, start)
 
-    def with_planning(self, horizon: int = HORIZON, candidates: int = CANDIDATES) -> "Policy":
-        """A world-model policy that imagines `candidates` futures before each of its actions."""
-        if (plan := self.behavior.plan) is None:
-            raise UsageError("only a world model can plan")
-        horizon = positive_integer(horizon, "horizon", MAX_IMAGINED)
-        candidates = positive_integer(candidates, "candidates", MAX_IMAGINED)
-        planning = dataclasses.replace(
-            self.behavior,
-            act=partial(plan, horizon, candidates),
-            recipe=(self.behavior.recipe, horizon, candidates),
-            evaluation_needs_key=True,
-        )
-        return Policy(self.weights, planning)
+    def prepare(
+        self, observation: PyTree[ArrayLike], memory: PyTree[Array] | None, start: ArrayLike | None
+    ) -> tuple[PyTree[Array], PyTree[Array], PyTree[Array], Bool[Array, " B"]]:
+        """For a subclass's methods: checks and preprocesses the arguments of `act`.
 
-    def _preprocess(
-        self, observation: PyTree[ArrayLike], frames: PyTree[Array], start: ArrayLike | None
-    ) -> tuple[PyTree[Array], PyTree[Array], Array]:
+        Returns the preprocessing's next memory, then the observation, memory and `start` that
+        the functions of a `Behavior` take.
+        """
         observation = spaces.map_space(_batch, self.behavior.observation_space, observation)
         size = len(jax.tree.leaves(observation)[0])
         start = jnp.zeros(size, bool) if start is None else jnp.asarray(start, bool)
-        return *self.behavior.preprocess.apply(frames, observation, start), start
+        frames, inner, *_ = self.initial_memory(size) if memory is None else memory
+        return *self.behavior.preprocess.apply(frames, observation, start), inner, start
+
+    def _ask(self, function: Callable[..., Any] | None, name: str, *arguments: Any) -> Any:
+        if function is None:
+            raise UsageError(f"this policy's agent gave it no {name}")
+        return function(self.weights, *self.prepare(*arguments)[1:])
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            raise _NotOffered(f"this agent's {type(self).__name__} has no {name!r}")
 
 
 def _batch(space: spaces.ArraySpace, x: ArrayLike) -> Array:

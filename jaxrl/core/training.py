@@ -14,12 +14,24 @@ _MAX_ROWS = 200
 def train(agent: Agent, key: Array, total_steps: int) -> tuple[State, Metrics]:
     """Trains from scratch for `total_steps` environment steps, rounded up to whole iterations.
 
-    Close over the agent and `total_steps` to `jit`, `vmap` or `pmap` it:
+    It is one pure function: close over the agent and `total_steps` to `jit`, `vmap` or `pmap` it.
+    For checkpoints and logs, use `jaxrl.run`.
 
-        states, metrics = jax.jit(jax.vmap(lambda key: train(agent, key, 500_000)))(keys)
+    Args:
+        agent: any `Agent`.
+        key: fixes all randomness.
+        total_steps: a Python number, over which schedules run.
 
-    Returns the final state and at most 200 rows of metrics, each summarising an equal share of
-    the run. Row i ends after `metrics["iteration"][i] * agent.steps_per_iteration` steps.
+    Returns:
+        The final state, and at most 200 rows of each metric, each summarising an equal share of
+        the run. Row i ends after `metrics["iteration"][i] * agent.steps_per_iteration` steps.
+
+    Example:
+        >>> agent = jaxrl.ppo(jaxrl.make_env("CartPole-v1"), jaxrl.PPOConfig(num_steps=8))
+        >>> seeds = jax.vmap(lambda key: jaxrl.train(agent, key, total_steps=1280))
+        >>> states, metrics = jax.eval_shape(seeds, jax.random.split(jax.random.key(0), 3))
+        >>> metrics["episode_return"].shape
+        (3, 10)
     """
     iterations = num_iterations(total_steps, agent.steps_per_iteration)
     rows = min(iterations, _MAX_ROWS)

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from jaxrl.agents.q_learning.policy import QPolicy
 from jaxrl.core.policy import Policy
 from jaxrl.synthesis.bank import BATCH, USELESS, Bank, padded, put, with_rows
 from jaxrl_envs import spaces
@@ -30,10 +31,9 @@ class Guide(NamedTuple):
 
 
 def action_values(policy: Policy, observations: dict[str, Array]) -> Float[Array, "N A"]:
-    behavior = policy.behavior
-    assert behavior.action_values is not None
-    conform = partial(spaces.conform, behavior.observation_space)
-    return behavior.action_values(policy.weights, jax.vmap(conform)(observations))
+    assert isinstance(policy, QPolicy)
+    conform = partial(spaces.conform, policy.behavior.observation_space)
+    return policy.action_values(jax.vmap(conform)(observations))
 
 
 @jax.jit

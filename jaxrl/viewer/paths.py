@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Float
 from PIL import Image, ImageDraw
 
-from jaxrl.core.policy import Policy
+from jaxrl.agents.world_model.policy import WorldModelPolicy
 from jaxrl.viewer.episodes import Decision
 
 REAL, IMAGINED = (90, 200, 255), (255, 90, 160)
@@ -18,7 +18,7 @@ class Paths:
 
     def __init__(
         self,
-        policy: Policy,
+        policy: WorldModelPolicy,
         steps: int,
         locate: Callable[[np.ndarray], Float[np.ndarray, "... 2"]],
     ) -> None:

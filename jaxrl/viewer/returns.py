@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Float
 from PIL import Image, ImageDraw, ImageFont
 
-from jaxrl.core.policy import Policy
+from jaxrl.agents.q_learning.policy import IQNPolicy
 from jaxrl.viewer.episodes import Decision
 from jaxrl.viewer.layout import BACKGROUND
 
@@ -110,7 +110,7 @@ class Chart:
 class ReturnsPanel:
     """Charts what `policy`, which must have quantiles, expects of each decision."""
 
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, policy: IQNPolicy) -> None:
         self.policy = policy
         self.chart = Chart(int(getattr(policy.behavior.action_space, "start", 0)))
 
@@ -120,7 +120,7 @@ class ReturnsPanel:
 
 
 @jax.jit
-def _quantiles(policy: Policy, decision: Decision) -> jax.Array:
+def _quantiles(policy: IQNPolicy, decision: Decision) -> jax.Array:
     return policy.quantiles(decision.observation, decision.memory, TAUS, start=decision.start)
 
 

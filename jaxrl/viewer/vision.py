@@ -4,12 +4,12 @@ import jax
 import numpy as np
 from PIL import Image
 
-from jaxrl.core.config import AgentConfig
 from jaxrl.core.policy import Policy
+from jaxrl.core.preprocessing import PreprocessingConfig
 from jaxrl.viewer.episodes import Decision
 
 
-def alters_pictures(config: AgentConfig) -> bool:
+def alters_pictures(config: PreprocessingConfig) -> bool:
     """Whether the network sees something else than the game, and not just a smaller one."""
     return bool(
         config.crop_images or config.grey_images or config.sharpen_images or config.edge_thresholds

@@ -75,7 +75,7 @@ def test_every_pair_of_switches_learns_in_every_setting(flags):
 def test_only_iqn_has_quantiles_and_risks():
     agent = jaxrl.dqn(Counter(), jaxrl.DQNConfig(replay_size=64))
     policy = agent.policy(jax.eval_shape(lambda: agent.init(KEY, 16)))
-    with pytest.raises(jaxrl.UsageError, match="only an iqn policy"):
+    with pytest.raises(jaxrl.UsageError, match="Policy has no"):
         policy.with_risk("cvar:0.5")
-    with pytest.raises(jaxrl.UsageError, match="only an iqn policy"):
+    with pytest.raises(jaxrl.UsageError, match="Policy has no"):
         policy.quantiles(np.ones((1, 1)), policy.initial_memory(1), [0.5])

@@ -1,7 +1,5 @@
 """The losses of DQN and IQN, with tables for networks, against loops over their formulas."""
 
-import importlib
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -10,9 +8,12 @@ from gymnasium import spaces
 from scipy.special import log_softmax, softmax
 
 import jaxrl
+from jaxrl.agents.q_learning.dqn import dqn_fit
+from jaxrl.agents.q_learning.iqn import iqn_fit
 from jaxrl.agents.q_learning.model import QModel
 from jaxrl.agents.q_learning.risk import Risk
 from jaxrl.replay.ring import Transitions
+from jaxrl_envs.wrappers import Filter
 
 pytestmark = pytest.mark.usefixtures("full_precision")
 STATES, ACTIONS, BATCH = 6, 4, 7
@@ -35,11 +36,8 @@ def huber(x, kappa):
     return x**2 / 2 if abs(x) <= kappa else kappa * (abs(x) - kappa / 2)
 
 
-def fit_of(name, config, monkeypatch):
+def fit_of(name, config):
     """The agent's own loss on the batch, and the levels that it asked its networks for."""
-    monkeypatch.setattr(
-        importlib.import_module(f"jaxrl.agents.{name}"), "off_policy", lambda *a, **_: a[4]
-    )
     asked = []
 
     class Tables(QModel):
@@ -51,11 +49,18 @@ def fit_of(name, config, monkeypatch):
             return jnp.array([z(table, *x) for x in zip(observation["state"], taus, strict=True)])
 
     space = spaces.Dict(state=spaces.Discrete(STATES), action_mask=spaces.MultiBinary(ACTIONS))
-    model = Tables(None, space, 0, K, Risk.parse(getattr(config, "risk", "neutral")), 0)
+    model = Tables(
+        None,
+        config,
+        None,
+        Filter.stateless(space),
+        K,
+        Risk.parse(getattr(config, "risk", "neutral")),
+    )
     before, after = ({"state": s, "action_mask": LEGAL[s]} for s in (BEFORE, AFTER))
     batch = Transitions(before, ACTION, REWARD, DISCOUNT, after)
     keys = jax.random.split(jax.random.key(0), 4)
-    return getattr(jaxrl, name)(None, config)(model, ONLINE, TARGET, batch, keys), asked
+    return {"dqn": dqn_fit, "iqn": iqn_fit}[name](config, model, ONLINE, TARGET, batch, keys), asked
 
 
 def values(table, state, taus):
@@ -63,8 +68,8 @@ def values(table, state, taus):
 
 
 @pytest.mark.parametrize("double", [False, True])
-def test_dqn(double, monkeypatch):
-    fit, _ = fit_of("dqn", jaxrl.DQNConfig(double=double, huber_threshold=0.7), monkeypatch)
+def test_dqn(double):
+    fit, _ = fit_of("dqn", jaxrl.DQNConfig(double=double, huber_threshold=0.7))
     for b in range(BATCH):
         best = values(ONLINE if double else TARGET, AFTER[b], 0).argmax()
         error = (
@@ -84,10 +89,10 @@ def test_dqn(double, monkeypatch):
     ],
     ids=str,
 )
-def test_iqn(settings, monkeypatch):
+def test_iqn(settings):
     counts = {"num_quantiles": N, "num_target_quantiles": M, "num_action_quantiles": K}
     config = jaxrl.IQNConfig(huber_threshold=0.7, **counts | settings)
-    fit, asked = fit_of("iqn", config, monkeypatch)
+    fit, asked = fit_of("iqn", config)
     taus, next_taus = asked[-1], asked[0][:, :M]
     levels = asked[1] if config.double else asked[0][:, M:]
     for drawn in (taus, next_taus, levels * (4 if "risk" in settings else 1)):

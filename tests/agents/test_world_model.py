@@ -5,9 +5,8 @@ import pytest
 from gymnasium import spaces
 
 import jaxrl
-from jaxrl.agents.world_model.fitness import Contest, Heats
-from jaxrl.agents.world_model.imagination import worth
-from jaxrl.core.behavior import Dream
+from jaxrl.agents.world_model.fitness import FirstEpisodes, FitnessEvaluation
+from jaxrl.agents.world_model.imagination import Dream, dream_value
 from jaxrl_envs import JaxEnv
 from support import assert_same, play
 from worlds import Counter, Doors, Drift, Recall
@@ -71,14 +70,14 @@ def test_planning_walks_to_the_edge_and_no_further(walker):
     assert actions.tolist() == [5, 5, 5, 4]
 
 
-def test_worth_is_a_mean_of_n_step_returns():
+def test_dream_value_is_a_mean_of_n_step_returns():
     rewards, alive, values = np.random.default_rng(0).random((3, 4, 1))
     returns, total, reached = [], 0, 1
     for t in range(4):
         total, reached = total + 0.9**t * reached * rewards[t], alive[t]
         returns.append(total + 0.9 ** (t + 1) * reached * values[t])
     dream = Dream(None, None, *map(jnp.asarray, (rewards, alive, values)))
-    np.testing.assert_allclose(worth(dream, 0.9), np.mean(returns[2:], axis=0), rtol=1e-5)
+    np.testing.assert_allclose(dream_value(dream, 0.9), np.mean(returns[2:], axis=0), rtol=1e-5)
 
 
 def test_it_remembers():
@@ -128,8 +127,12 @@ def test_generations_share_starts_and_the_policy_gets_the_fittest_gene_and_avera
 def test_fitness_counts_first_episodes_only():
     _, steps = play(Counter(limit=3), np.zeros((2, 16), int))
     _, more = play(Counter(limit=1), np.zeros((5, 16), int))
-    heats = Heats.start(16).add(steps).add(more._replace(reward=more.reward * np.arange(16)))
-    fitness = Contest(jaxrl.WorldModelConfig(), None).fitness(heats.add(more))
+    episodes = (
+        FirstEpisodes.start(16).add(steps).add(more._replace(reward=more.reward * np.arange(16)))
+    )
+    fitness = FitnessEvaluation(jaxrl.WorldModelConfig(), jaxrl.core.Collector(None, 16)).fitness(
+        episodes.add(more)
+    )
     np.testing.assert_allclose(fitness, [2 + np.arange(8) + 4])
 
 

@@ -9,7 +9,7 @@ from jaxrl.networks.torsos import flatten
 
 def features(space, batch, normalize=False):
     return flatten(
-        observations.encode(space, observations.initial_moments(space, normalize), batch)
+        observations.encode(space, batch, observations.initial_moments(space, normalize))
     )
 
 
@@ -43,4 +43,4 @@ def test_a_feature_that_never_varied_stays_bounded():
     space = spaces.Box(-9, 9, (1,))
     moments = observations.initial_moments(space, True)
     moments = observations.update_moments(space, moments, jnp.ones((5, 1)), None)
-    assert observations.encode(space, moments, jnp.array([[1.0], [2]])).tolist() == [[0], [10]]
+    assert observations.encode(space, jnp.array([[1.0], [2]]), moments).tolist() == [[0], [10]]

@@ -4,11 +4,13 @@ import pytest
 from gymnasium.spaces import Box
 
 import jaxrl
-from jaxrl.core.config import AgentConfig
+from jaxrl.core.preprocessing import PreprocessingConfig
 
 
 def filtered(images, **settings):
-    preprocess = AgentConfig(**settings).preprocessing(Box(0, 255, images.shape[1:], images.dtype))
+    preprocess = PreprocessingConfig(**settings).preprocessing(
+        Box(0, 255, images.shape[1:], images.dtype)
+    )
     result = jax.jit(preprocess.apply)(preprocess.initial_memory(len(images)), images, None)[1]
     assert preprocess.space.contains(np.asarray(result[0]))
     return np.asarray(result)

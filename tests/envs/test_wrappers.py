@@ -5,14 +5,16 @@ import pytest
 from gymnasium import spaces
 
 import jaxrl
-from jaxrl.core.config import AgentConfig
+from jaxrl.core.preprocessing import PreprocessingConfig
 from jaxrl_envs import vision
 from support import play
 from worlds import Counter, Doors, Drift
 
 
 def preprocessed(env, **settings):
-    envs = AgentConfig(**settings).preprocessing(env.observation_space).wrap(env.vectorize())
+    envs = (
+        PreprocessingConfig(**settings).preprocessing(env.observation_space).wrap(env.vectorize())
+    )
     env.vectorize = lambda repeat: envs
     return env
 

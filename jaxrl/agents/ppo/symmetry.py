@@ -1,17 +1,68 @@
-"""An environment's mirror symmetry, as a policy sees it."""
+"""An extra loss for an environment's mirror symmetry."""
+
+import dataclasses
 
 import jax
 import numpy as np
 from jaxtyping import Array, PyTree
 
-from jaxrl.core.config import AgentConfig
-from jaxrl.core.on_policy.model import Model, Weights
+from jaxrl.agents.ppo.config import PPOConfig
+from jaxrl.core.metrics import Metrics
+from jaxrl.core.on_policy.extra_loss import ExtraLoss, Minibatch, Prepared
+from jaxrl.core.on_policy.model import ActorCriticModel, Weights
 from jaxrl.core.on_policy.rollout import Rollout
+from jaxrl.losses import action_distance
 from jaxrl.networks.memories import Memory
 from jaxrl_envs import Env, Mirror, Reflection, UsageError, spaces
 
 
-def mirror_of(env: Env, config: AgentConfig) -> Mirror:
+@dataclasses.dataclass(frozen=True)
+class MirrorLoss(ExtraLoss):
+    """Penalises an asymmetric actor, and may learn from each step's mirror image as well.
+
+    The mirror image of an episode has a memory of its own, and the normaliser sees both.
+    """
+
+    mirror: Mirror
+    config: PPOConfig
+
+    @classmethod
+    def of(cls, env: Env, config: PPOConfig) -> "MirrorLoss | None":
+        wanted = config.uses_mirror(env.mirror is not None)
+        return cls(mirror_of(env, config), config) if wanted else None
+
+    def initial_memory(self, model: ActorCriticModel, num_envs: int) -> Memory:
+        return model.network.initial_memory(num_envs)
+
+    def prepare(
+        self,
+        model: ActorCriticModel,
+        weights: Weights,
+        rollout: Rollout,
+        memory: Memory,
+        window: int,
+    ) -> Prepared:
+        def watch(memory: Memory, steps: tuple[Array, Array]) -> tuple[Memory, Memory]:
+            return model.apply(weights, memory, *steps)[0], memory
+
+        image: PyTree = self.mirror.observation(rollout.observation)
+        steps = jax.tree.map(lambda x: x.reshape(-1, window, *x.shape[1:]), (image, rollout.start))
+        memory, windows = jax.lax.scan(watch, memory, steps)
+        return Prepared(windows=windows, memory=memory, observations=image)
+
+    def __call__(self, batch: Minibatch) -> tuple[Array, Metrics]:
+        mirror = self.mirror
+        image, value = batch.apply(mirror.observation(batch.observation), batch.windows)
+        asymmetry = action_distance(batch.distribution.mode(), mirror.action(image.mode()))
+        loss, metrics = self.config.mirror_coef * asymmetry, {"mirror_loss": asymmetry}
+        if self.config.mirror_augmentation:  # Mittal et al. 2024, arXiv:2403.04359.
+            terms = batch.score(image, value, mirror.action(batch.sample))
+            metrics |= jax.tree.map(lambda x, y: (x + y) / 2, batch.terms, terms)
+            loss += metrics.pop("loss") - batch.terms["loss"]
+        return loss, metrics
+
+
+def mirror_of(env: Env, config: PPOConfig) -> Mirror:
     """The mirror of preprocessed observations and of samples. Refuses a false or missing one."""
     if env.mirror is None:
         raise UsageError(
@@ -28,19 +79,6 @@ def mirror_of(env: Env, config: AgentConfig) -> Mirror:
     frames = len(indices) * np.arange(config.frame_stack)[:, None]
     stacked = Reflection((frames + indices).ravel().tolist(), signs.tolist() * config.frame_stack)
     return Mirror(stacked, env.mirror.action)
-
-
-def mirrored_memories(
-    model: Model, weights: Weights, mirror: Mirror, memory: Memory, rollout: Rollout, window: int
-) -> tuple[Memory, Memory]:
-    """What the network remembers of the rollout's mirror image: at its end and at each window."""
-
-    def watch(memory: Memory, steps: tuple[Array, Array]) -> tuple[Memory, Memory]:
-        return model.apply(weights, memory, *steps)[0], memory
-
-    steps: PyTree = mirror.observation(rollout.observation), rollout.start
-    windows = jax.tree.map(lambda x: x.reshape(-1, window, *x.shape[1:]), steps)
-    return jax.lax.scan(watch, memory, windows)
 
 
 def _check(reflection: Reflection, space: spaces.Space, kind: str) -> None:

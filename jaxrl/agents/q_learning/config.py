@@ -4,14 +4,16 @@ import dataclasses
 from typing import Literal, Self
 
 from jaxrl.agents.q_learning.risk import Risk
-from jaxrl.core.config import AgentConfig
+from jaxrl.core.agent import State
 from jaxrl.core.keys import MAX_KEYS
-from jaxrl_envs import UsageError
+from jaxrl.core.preprocessing import TorsoConfig
+from jaxrl.replay.ring import Replay
+from jaxrl_envs import Env, UsageError
 from jaxrl_envs.support.settings import setting
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class OffPolicyConfig(AgentConfig):
+class QLearningConfig(TorsoConfig):
     """What agents that learn from replay have in common."""
 
     num_envs: int = setting(16, "parallel environments", low=1)
@@ -61,7 +63,7 @@ class OffPolicyConfig(AgentConfig):
     max_grad_norm: float = setting(10.0, "gradients are scaled down to this norm", above=0)
 
     POLICY_FIELDS = (
-        *AgentConfig.POLICY_FIELDS,
+        *TorsoConfig.POLICY_FIELDS,
         *("hidden_sizes", "activation", "head_size", "dueling", "noisy", "normalize_observations"),
     )
 
@@ -86,9 +88,21 @@ class OffPolicyConfig(AgentConfig):
     def for_acting(self) -> Self:
         return dataclasses.replace(self, replay_size=self._least_replay)
 
+    def warnings(self, state: State, steps_left: int) -> list[str]:
+        stored = int(state.replay.steps.min()) if isinstance(state.replay, Replay) else 0
+        if stored * self.num_envs + steps_left >= self.warmup_steps:
+            return []
+        return [
+            f"the run ends within its {self.warmup_steps} warmup_steps, so it will learn nothing"
+        ]
+
+    def stacked_frames(self, env: Env) -> int:
+        """Frames in an observation: as many as `env` stacks itself, unless `frame_stack` is set."""
+        return self.frame_stack if self.frame_stack > 1 else env.stacked_frames or 1
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class DQNConfig(OffPolicyConfig):
+class DQNConfig(QLearningConfig):
     """Settings of `dqn`. Sizes are totals over devices. Floats may be traced, to sweep them."""
 
     teacher_rate: float = setting(
@@ -99,7 +113,7 @@ class DQNConfig(OffPolicyConfig):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class IQNConfig(OffPolicyConfig):
+class IQNConfig(QLearningConfig):
     """Settings of `iqn`. Sizes are totals over devices. Floats may be traced, to sweep them."""
 
     head_size: int = setting(64, "width of the head's hidden layer; 0 is none", low=0)
@@ -114,7 +128,7 @@ class IQNConfig(OffPolicyConfig):
     munchausen_temperature: float = setting(0.03, "of the softmax policy in them", above=0)
     munchausen_scale: float = setting(0.9, "of the bonus", low=0, high=1)
 
-    POLICY_FIELDS = (*OffPolicyConfig.POLICY_FIELDS, "num_cosines")
+    POLICY_FIELDS = (*QLearningConfig.POLICY_FIELDS, "num_cosines")
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -42,7 +42,7 @@ class Risk(NamedTuple):
         return cls(name, eta)
 
     def distort(self, taus: Float[Array, "..."]) -> Float[Array, "..."]:
-        """The mean return at these levels, for uniform `taus`, is what an action is worth."""
+        """The mean return at these levels, for uniform `taus`, is an action's value."""
         eta = self.eta
         if self.name == "cvar":
             return eta * taus

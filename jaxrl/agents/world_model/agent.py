@@ -1,9 +1,9 @@
 """PPO on a transformer world model, beside a pool of genes that evolves."""
 
-from functools import partial
+import functools
 from typing import NamedTuple
 
-import flax.linen as nn
+import distrax
 import jax
 import jax.numpy as jnp
 import optax
@@ -13,21 +13,22 @@ from jaxtyping import Array, Float, PyTree
 from jaxrl import genes
 from jaxrl.agents.world_model import imagination, losses
 from jaxrl.agents.world_model.config import WorldModelConfig
-from jaxrl.agents.world_model.fitness import Contest, Heats
+from jaxrl.agents.world_model.fitness import FirstEpisodes, FitnessEvaluation
 from jaxrl.agents.world_model.model import Forecast, Memory, Reading, Weights, WorldModel
-from jaxrl.core import observations
-from jaxrl.core.actors import Actors, first_data, training_envs
-from jaxrl.core.agent import Agent, Clock, State, check_parts, num_iterations
-from jaxrl.core.behavior import Behavior
-from jaxrl.core.keys import Keys, Use
+from jaxrl.agents.world_model.policy import WorldModelPolicy
+from jaxrl.core import hooks, observations
+from jaxrl.core.agent import Agent, Clock, State
+from jaxrl.core.assembly import check_env, make_agent
+from jaxrl.core.collecting import Actors, Collector
+from jaxrl.core.hooks import Module
+from jaxrl.core.keys import Keys
 from jaxrl.core.metrics import Metrics, episode_metrics
-from jaxrl.core.on_policy import trainer as on_policy
-from jaxrl.core.on_policy.rollout import Rollout, collect
+from jaxrl.core.on_policy.extra_loss import ExtraLoss
+from jaxrl.core.on_policy.rollout import Rollout, collect_rollout
 from jaxrl.core.on_policy.trainer import Batch, Trainer
-from jaxrl.core.policy import Policy
-from jaxrl.distributions.actions import action_model
+from jaxrl.distributions import action_model
 from jaxrl.losses import ppo_loss, spo_loss
-from jaxrl.networks.torsos import MLP
+from jaxrl.networks import MLP, as_linen
 from jaxrl_envs import Env, UsageError, spaces
 
 
@@ -39,6 +40,7 @@ class Learner(NamedTuple):
     pool: genes.Pool
     fitness: Float[Array, "islands genes"]
     """Of the last generation."""
+    bonus: PyTree = None
 
 
 class _Extra(NamedTuple):
@@ -47,7 +49,7 @@ class _Extra(NamedTuple):
     old_values: Array
     outcome: losses.Outcome
     dreamt: Array
-    """The observation as `imagination.retrace` imagines it."""
+    """The observation as `imagination.open_loop` imagines it."""
     imagined: Array
     """Where that is not the real one."""
     correction: losses.Outcome
@@ -57,97 +59,100 @@ class _Extra(NamedTuple):
 def world_model(
     env: Env,
     config: WorldModelConfig | None = None,
-    network: nn.Module | None = None,
+    network: Module | None = None,
     axis_name: str | None = None,
+    *,
+    optimizer: optax.GradientTransformation | None = None,
+    extra_loss: hooks.LossArgument = None,
+    bonus: hooks.BonusArgument = None,
 ) -> Agent:
-    """An agent whose policy can also `imagine` and act `with_planning`.
+    """An agent whose policy, a `WorldModelPolicy`, can also `imagine` and act `with_planning`.
 
     Args:
         env: from `make_env`, or a `JaxEnv`. Its observations must be vectors.
         config: the settings; `WorldModelConfig()` by default.
-        network: a torso for the actor and the critic, in place of the default one. Its input is
-            the observation, the transformer's output and the gene, as one vector.
+        network: a Linen or NNX torso for the actor and the critic, in place of the default one.
+            Its input is the observation, the transformer's output and the gene, as one vector.
         axis_name: the `pmap` or `shard_map(check_vma=False)` axis that shares the environments.
+        optimizer: in place of Adam, the learning rate and the clipping that `config` describes.
+        extra_loss: a function of a `core.Minibatch`, or a list of them.
+        bonus: a reward to add: a function of a `core.Trajectory`, or a `core.Bonus`. The model
+            and the genes' fitness go by the environment's own reward.
+
+    Example:
+        >>> config = jaxrl.WorldModelConfig(num_envs=8, num_steps=16, context_length=4)
+        >>> jaxrl.world_model(jaxrl.make_env("lander"), config).steps_per_iteration
+        128
     """
     config = config or WorldModelConfig()
-    check_parts(env, network, axis_name)
+    check_env(env, axis_name)
     preprocess = config.preprocessing(env.observation_space)
     if not isinstance(space := preprocess.space, spaces.Box) or len(space.shape) != 1:
         raise UsageError(f"the world model needs a vector to observe, not {spaces.describe(space)}")
-    envs = preprocess.wrap(training_envs(env, config.action_repeat))
-    actions = action_model(env.action_space, space, config.squash_actions, config.action_levels)
-    torso = MLP(config.hidden_sizes, config.activation) if network is None else network
-    model = WorldModel(config, torso, space, actions)
-    trainer, contest = Trainer(config, axis_name), Contest(config, axis_name)
-    behavior = Behavior(
-        env.observation_space,
-        env.action_space,
-        recipe=(network, config.recipe("gamma")),  # Plans are discounted by it.
-        preprocess=preprocess,
-        initial_memory=model.initial_memory,
-        act=model.act,
-        action_repeat=config.action_repeat,
-        imagine=partial(imagination.imagine, model),
-        plan=partial(imagination.plan, model),
+    extra_losses = hooks.as_losses(extra_loss)
+    if any(isinstance(loss, ExtraLoss) for loss in extra_losses):
+        raise UsageError("the world model's extra_loss is a plain function, not an ExtraLoss")
+    collector = Collector.of(
+        env, config.num_envs, axis_name, preprocess=preprocess, action_repeat=config.action_repeat
     )
+    actions = action_model(env.action_space, space, config.squash_actions, config.action_levels)
+    torso = MLP(config.hidden_sizes, config.activation) if network is None else as_linen(network)
+    model = WorldModel(config, torso, space, actions)
+    behavior, evaluation = model.behavior(env, preprocess), FitnessEvaluation(config, collector)
+    surrogate = spo_loss if config.surrogate == "spo" else ppo_loss
+    trainer = Trainer(config, axis_name, optimizer, hooks.as_bonus(bonus))
 
-    def init(key: Array, total_steps: int) -> State:
-        return start(key, Clock.start(num_iterations(total_steps, config.steps_per_iteration)))
-
-    @jax.jit
-    def start(key: Array, clock: Clock) -> State:
-        keys = Keys.for_init(key, axis_name)
+    def start(keys: Keys, data: PyTree) -> tuple[Learner, Actors, None]:
         pool = (
-            genes.new_pool(keys.key(Use.GENES), config) if config.evolution else jnp.ones((1, 1, 0))
+            genes.new_pool(keys.key("genes"), config) if config.evolution else jnp.ones((1, 1, 0))
         )
-        weights = model.init(keys.key(Use.WEIGHTS), pool[0, 0])
-        optimizer = trainer.optimizer.init(weights.params)
-        learner = Learner(weights, optimizer, weights.params, pool, jnp.zeros(pool.shape[:2]))
-        data = first_data(env, keys, clock.progress)
-        return State(learner, line_up(keys, data), None, data, clock, keys.seed)
+        weights, fitness = model.init(keys.key("weights"), pool[0, 0]), jnp.zeros(pool.shape[:2])
+        opt_state, bonus_state = trainer.init(weights.params, keys, space)
+        learner = Learner(weights, opt_state, weights.params, pool, fitness, bonus_state)
+        return learner, restart(keys, data), None
 
-    def line_up(keys: Keys, data: PyTree) -> Actors:
-        starts = contest.starts(keys)
-        memory = model.initial_memory(len(starts)), Heats.start(len(starts))
-        return Actors.reset(envs, starts, data, memory)
+    def restart(keys: Keys, data: PyTree) -> Actors:
+        memory = model.initial_memory(collector.size), FirstEpisodes.start(collector.size)
+        return Actors.reset(collector.envs, evaluation.starts(keys), data, memory)
 
-    @jax.jit
-    def step(state: State) -> tuple[State, Metrics]:
-        keys, clock = Keys(state.seed, state.clock.iteration), state.clock.tick()
-        data = env.refresh(keys.key(Use.REFRESH), state.clock.progress, state.env_data)
-        learner, (memory, heats) = state.learner, state.actors.memory
-        actors = state.actors._replace(memory=memory._replace(gene=contest.genes(learner.pool)))
-        shape = config.num_steps, config.num_envs
-        actors, rollout = collect(
-            model, learner.weights, envs, actors, data, keys, shape, config.window, axis_name
+    def iterate(state: State, keys: Keys) -> tuple[State, Metrics]:
+        learner, (memory, episodes) = state.learner, state.actors.memory
+        memory = memory._replace(gene=evaluation.genes(learner.pool))
+        state = state._replace(actors=state.actors._replace(memory=memory))
+        actors, rollout = collect_rollout(
+            model, learner.weights, collector, state, keys, config.num_steps, config.window
         )
-        actors = actors._replace(memory=(actors.memory, heats.add(rollout.timestep)))
+        actors = actors._replace(memory=(actors.memory, episodes.add(rollout.timestep)))
         learner, metrics = learn(learner, rollout, state.clock, keys)
         if config.evolution:
-            learner, actors = select(learner, actors, data, clock.iteration, keys)
+            iterations = state.clock.iteration + 1
+            learner, actors = select(learner, actors, state.env_data, iterations, keys)
             metrics |= _gene_metrics(learner)
-        state = State(learner, actors, None, data, clock, state.seed)
-        return state, metrics | episode_metrics(rollout.timestep, env, axis_name)
+        metrics |= episode_metrics(rollout.timestep, env, axis_name)
+        return state._replace(learner=learner, actors=actors), metrics
 
     def learn(
         learner: Learner, rollout: Rollout, clock: Clock, keys: Keys
     ) -> tuple[Learner, Metrics]:
         weights, outcome = learner.weights, losses.Outcome.of(rollout.observation, rollout.timestep)
+        rewarded, bonus_state, bonus_metrics = trainer.add_bonus(
+            learner.bonus, rollout, actions, keys
+        )
         advantages, targets, returns = trainer.assess(
-            with_curiosity(weights, rollout), weights.return_moments
+            with_curiosity(weights, rewarded), weights.return_moments
         )
         changes = weights.change_moments.update(outcome.change, axis_name)
         weights = weights._replace(return_moments=returns, change_moments=changes)
-        dreamt, imagined = imagination.retrace(model, weights, rollout)
+        dreamt, imagined = imagination.open_loop(model, weights, rollout)
         old_values, outcome = returns.normalize(rollout.value), outcome.normalized(changes)
         correction = losses.Outcome.of(dreamt, rollout.timestep).normalized(changes).near(outcome)
         extra = _Extra(old_values, outcome, dreamt, imagined, correction)
         batch = Batch.of(rollout, targets, extra)
-        params, optimizer, metrics = trainer.optimize(
-            partial(loss, weights),
-            (*on_policy.TERMS, *losses.TERMS, "imagined_error"),
+        params, opt_state, metrics = trainer.optimize(
+            functools.partial(loss, weights),
             (weights.params, learner.optimizer),
-            (batch, advantages, rollout.memory),
+            (batch, advantages),
+            rollout.memory,
             clock,
             keys,
         )
@@ -161,9 +166,10 @@ def world_model(
             weights = weights._replace(blend=blend)
         share = jnp.maximum(1 - config.ema_decay, 1 / (clock.iteration + 1))
         average = optax.incremental_update(params, learner.average, share)
-        return learner._replace(weights=weights, optimizer=optimizer, average=average), metrics
+        learner = Learner(weights, opt_state, average, learner.pool, learner.fitness, bonus_state)
+        return learner, metrics | bonus_metrics
 
-    def reread(
+    def recompute(
         weights: Weights, memory: Memory, steps: Batch | Rollout, imagined: ArrayLike = False
     ) -> tuple[Reading, Forecast]:
         """What the model makes of `steps`, and what it expects of the actions that were taken."""
@@ -174,7 +180,7 @@ def world_model(
     def with_curiosity(weights: Weights, rollout: Rollout) -> Rollout:
         if isinstance(config.curiosity, float) and not config.curiosity:
             return rollout
-        _, forecast = reread(weights, jax.tree.map(lambda x: x[0], rollout.memory), rollout)
+        _, forecast = recompute(weights, jax.tree.map(lambda x: x[0], rollout.memory), rollout)
         reward = rollout.timestep.reward + config.curiosity * losses.uncertainty(forecast)
         return rollout._replace(timestep=rollout.timestep._replace(reward=reward))
 
@@ -182,51 +188,70 @@ def world_model(
         weights: Weights, params: PyTree, memory: Memory, batch: Batch, advantages: Array
     ) -> Metrics:
         weights, extra = weights._replace(params=params), batch.extra
-        reading, forecast = reread(weights, memory, batch)
+        reading, forecast = recompute(weights, memory, batch)
         value_loss = model.histogram.clipped_loss(
             reading.value_logits, batch.target, extra.old_values, config.value_clip
         )
-        bonus = config.entropy_advantage * jax.lax.stop_gradient(reading.distribution.entropy())
-        advantages += jnp.minimum(bonus, abs(advantages) / 2)
-        surrogate = spo_loss if config.surrogate == "spo" else ppo_loss
+        entropy = jax.lax.stop_gradient(reading.distribution.entropy())
+        advantages += jnp.minimum(config.entropy_advantage * entropy, abs(advantages) / 2)
         terms = trainer.score(reading.distribution, value_loss, batch, advantages, surrogate)
         terms |= losses.forecast_terms(forecast, extra.outcome)
         # From its own mistakes, the model learns to head for what really happened.
         dreamt = batch._replace(observation=extra.dreamt)
-        _, forecast = reread(weights, memory, dreamt, extra.imagined)
+        _, forecast = recompute(weights, memory, dreamt, extra.imagined)
         dream = losses.forecast_terms(forecast, extra.correction)
         real_loss, dream_loss = (sum(x[name] for name in losses.LOSSES) for x in (terms, dream))
         terms["loss"] += config.model_coef * (real_loss + config.imagined_coef * dream_loss)
-        return terms | {"imagined_error": dream["state_error"]}
+        terms["imagined_error"] = dream["state_error"]
+        return add_extra_losses(weights, memory, batch, advantages, reading, terms)
+
+    def add_extra_losses(
+        weights: Weights,
+        own_memory: Memory,
+        batch: Batch,
+        advantages: Array,
+        reading: Reading,
+        terms: Metrics,
+    ) -> Metrics:
+        def outputs(reading: Reading) -> tuple[distrax.Distribution, Array]:
+            return reading.distribution, model.histogram.decode(reading.value_logits)
+
+        def apply(observation: Array, memory: Memory = own_memory) -> PyTree:
+            return outputs(recompute(weights, memory, batch._replace(observation=observation))[0])
+
+        def score(distribution: distrax.Distribution, value: Array, sample: Array) -> Metrics:
+            steps, value_loss = batch._replace(sample=sample), jnp.square(value - batch.target)
+            return trainer.score(distribution, value_loss, steps, advantages, surrogate)
+
+        shown = batch.shown(advantages, weights.params, outputs(reading), terms, apply, score)
+        return functools.reduce(hooks.add_loss, (loss(shown) for loss in extra_losses), terms)
 
     def select(
         learner: Learner, actors: Actors, data: PyTree, iterations: Array, keys: Keys
     ) -> tuple[Learner, Actors]:
-        """At a generation's end: breeds the pool, and lines the environments up anew."""
-        fitness = contest.fitness(actors.memory[1])
+        """At a generation's end: breeds the pool, and starts all episodes anew."""
+        fitness = evaluation.fitness(actors.memory[1])
 
         def breed() -> tuple[Learner, Actors]:
             generation, pool = iterations // config.evolve_every, learner.pool
-            new = genes.evolve(keys.key(Use.GENES), pool, fitness, config, generation)
+            new = genes.evolve(keys.key("genes"), pool, fitness, config, generation)
             weights = learner.weights._replace(gene=jnp.concatenate(pool)[fitness.argmax()])
             pool = jnp.where(iterations >= config.evolve_after, new, pool)
-            envs.close(actors.env_state)
+            collector.envs.close(actors.env_state)
             bred = learner._replace(weights=weights, pool=pool, fitness=fitness)
-            return bred, line_up(keys, data)
+            return bred, restart(keys, data)
 
         return jax.lax.cond(iterations % config.evolve_every == 0, breed, lambda: (learner, actors))
 
-    def policy(state: State) -> Policy:
-        return Policy(state.learner.weights._replace(params=state.learner.average), behavior)
+    def policy(learner: Learner) -> WorldModelPolicy:
+        return WorldModelPolicy(learner.weights._replace(params=learner.average), behavior)
 
-    def with_policy(state: State, policy: Policy) -> State:
-        weights, pool = policy.weights, state.learner.pool
-        pool = jnp.asarray(pool).at[..., 0, :].set(weights.gene[..., None, :])
-        return state._replace(
-            learner=state.learner._replace(weights=weights, average=weights.params, pool=pool)
-        )
+    def with_weights(learner: Learner, weights: Weights) -> Learner:
+        pool = jnp.asarray(learner.pool).at[..., 0, :].set(weights.gene[..., None, :])
+        return learner._replace(weights=weights, average=weights.params, pool=pool)
 
-    return Agent(init, step, policy, with_policy, config.steps_per_iteration)
+    steps = config.steps_per_iteration
+    return make_agent(env, start, iterate, policy, steps, axis_name, with_weights)
 
 
 def _gene_metrics(learner: Learner) -> Metrics:

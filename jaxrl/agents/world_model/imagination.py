@@ -1,15 +1,27 @@
 """Rolling the model forward from a real history, and choosing actions by doing so."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, PyTree
 
 from jaxrl.agents.world_model.model import Memory, Reading, Weights, WorldModel
-from jaxrl.core.behavior import Dream
 from jaxrl.core.on_policy.rollout import Rollout
+
+
+class Dream(NamedTuple):
+    """H imagined steps from each of B real ones. Entry t is what followed `actions[t]`."""
+
+    actions: Array
+    observations: Float[Array, "H B D"]
+    """After the policy's preprocessing, but not normalised."""
+    rewards: Float[Array, "H B"]
+    """Expected, if the episode has lasted until that action."""
+    survival: Float[Array, "H B"]
+    """The chance that the episode has not terminated yet."""
+    values: Float[Array, "H B"]
 
 
 def imagine(
@@ -22,7 +34,7 @@ def imagine(
     actions: Array | None,
     key: Array | None,
 ) -> Dream:
-    """The `Behavior.imagine` of a policy with these weights."""
+    """Follows the given `actions`, or else the actor's own: greedy without a `key`."""
     now = *model.attend(weights, observation, memory, start), observation
     if actions is not None:
         return _roll(model, weights, now, lambda _, action: action, actions)
@@ -52,12 +64,12 @@ def plan(
     noise = jnp.tile(noise.at[0].set(0), (horizon, size, 1))
     now = jax.tree.map(lambda x: jnp.repeat(x, candidates, axis=0), (memory, reading, observation))
     dream = _roll(model, weights, now, _actor(model), noise)
-    best = worth(dream, model.config.gamma).reshape(size, candidates).argmax(axis=1)
+    best = dream_value(dream, model.config.gamma).reshape(size, candidates).argmax(axis=1)
     action = dream.actions[0, candidates * jnp.arange(size) + best]
     return action, model.remember(memory, action)
 
 
-def retrace(
+def open_loop(
     model: WorldModel, weights: Weights, rollout: Rollout
 ) -> tuple[Array, Bool[Array, "T N"]]:
     """The rollout's observations as the model imagines them, and where they are not the real ones.
@@ -83,7 +95,7 @@ def retrace(
     return jax.lax.map(window, (rollout.memory, steps)).reshape(rollout.observation.shape), imagined
 
 
-def worth(dream: Dream, gamma: float) -> Float[Array, " B"]:
+def dream_value(dream: Dream, gamma: float) -> Float[Array, " B"]:
     """The mean of the n-step returns over the later half of the horizon, weighted by survival."""
     horizon = len(dream.rewards)
     after = dream.survival * gamma ** jnp.arange(1, horizon + 1)[:, None]

@@ -13,7 +13,7 @@ from jaxrl.core.normalization import Moments
 from jaxrl_envs.protocol import TimeStep
 
 LOSSES = ("state_loss", "reward_loss", "done_loss")
-TERMS = (*LOSSES, "state_error")
+_TERMS = (*LOSSES, "state_error")
 _MOST_DRIFT = 2.0
 
 
@@ -42,7 +42,7 @@ class Outcome(NamedTuple):
 
 
 def forecast_terms(forecast: Forecast, outcome: Outcome) -> Metrics:
-    """The `TERMS` of each step, for an `outcome` that is normalised."""
+    """The `LOSSES` and the squared error of each step, for an `outcome` that is normalised."""
 
     def happened(x: Array) -> Array:
         reward = jnp.where(outcome.terminated, x[..., -1], x[..., -2])
@@ -51,12 +51,10 @@ def forecast_terms(forecast: Forecast, outcome: Outcome) -> Metrics:
     mean, log_std = happened(forecast.change.loc), happened(forecast.change.log_std)
     errors = jnp.square(mean - outcome.change)
     # Beta-NLL (Seitzer et al. 2022, arXiv:2203.09168): a plain one neglects what is hard.
-    surprise = (errors * jnp.exp(-2 * log_std) / 2 + log_std) * jax.lax.stop_gradient(
-        jnp.exp(log_std)
-    )
+    nll = (errors * jnp.exp(-2 * log_std) / 2 + log_std) * jax.lax.stop_gradient(jnp.exp(log_std))
     done = optax.sigmoid_binary_cross_entropy(forecast.end_logit, outcome.terminated)
-    terms = surprise[..., :-1].mean(-1), surprise[..., -1], done, errors[..., :-1].mean(-1)
-    return {name: jnp.where(outcome.real, x, 0) for name, x in zip(TERMS, terms, strict=True)}
+    terms = nll[..., :-1].mean(-1), nll[..., -1], done, errors[..., :-1].mean(-1)
+    return {name: jnp.where(outcome.real, x, 0) for name, x in zip(_TERMS, terms, strict=True)}
 
 
 def uncertainty(forecast: Forecast) -> Float[Array, "..."]:

@@ -12,12 +12,14 @@ from jaxtyping import Array, Bool, Float, Key, PyTree
 from jaxrl.agents.world_model.config import WorldModelConfig
 from jaxrl.agents.world_model.network import Network, transformer_of
 from jaxrl.core import observations
+from jaxrl.core.behavior import Behavior
 from jaxrl.core.normalization import Moments
 from jaxrl.distributions import ActionModel, Gaussian, Histogram
 from jaxrl.distributions.actions import Distribution, sample_of
 from jaxrl.networks.initialization import initialize
 from jaxrl.networks.transformer import Cache
-from jaxrl_envs import spaces
+from jaxrl_envs import Env, spaces
+from jaxrl_envs.wrappers import Filter
 
 
 class Weights(NamedTuple):
@@ -101,7 +103,7 @@ class WorldModel:
         actions: Float[Array, "T-1 B A"],
     ) -> tuple[Memory, Reading]:
         """Runs sequences, in which the encoded `actions` lead from each observation to the next."""
-        state = observations.encode(self.space, weights.observation_moments, observation)
+        state = observations.encode(self.space, observation, weights.observation_moments)
         previous = jnp.where(starts[..., None], 0, jnp.concatenate([memory.action[None], actions]))
         gene = jnp.broadcast_to(memory.gene, (len(starts), *memory.gene.shape))
         inputs = (x.reshape(starts.size, x.shape[-1]) for x in (state, previous, gene))
@@ -165,6 +167,24 @@ class WorldModel:
         sample = sample_of(self.actions, reading.distribution, key, len(start))
         action = self.actions.to_action(sample)
         return action, self.remember(memory, action)
+
+    def behavior(self, env: Env, preprocess: Filter) -> Behavior:
+        def distribution(*arguments: Any) -> Any:
+            return self.actions.over_actions(self.attend(*arguments)[1].distribution)
+
+        return Behavior(
+            env.observation_space,
+            env.action_space,
+            # Plans are discounted by gamma.
+            recipe=(self.torso, self.config.recipe("compute_dtype", "gamma")),
+            preprocess=preprocess,
+            initial_memory=self.initial_memory,
+            act=self.act,
+            action_repeat=self.config.action_repeat,
+            distribution=distribution,
+            value=lambda weights, *now: self.value(weights, self.attend(weights, *now)[1]),
+            model=self,
+        )
 
     def _apply(self, weights: Weights, *inputs: Any, **options: Any) -> Any:
         return self.network.apply({"params": weights.params}, *inputs, **options)

@@ -3,14 +3,14 @@
 import dataclasses
 from typing import Literal
 
-from jaxrl.core.config import AgentConfig
 from jaxrl.core.keys import MAX_KEYS
+from jaxrl.core.preprocessing import TorsoConfig
 from jaxrl_envs import UsageError
 from jaxrl_envs.support.settings import setting
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class OnPolicyConfig(AgentConfig):
+class OnPolicyConfig(TorsoConfig):
     num_envs: int = setting(16, "parallel environments", low=1)
     num_steps: int = setting(128, "actions in each environment in a rollout", low=1)
     action_repeat: int = setting(1, "environment steps that an action lasts", low=1, high=1000)
@@ -42,7 +42,7 @@ class OnPolicyConfig(AgentConfig):
     normalize_advantages: bool = setting(True, "standardise them in each minibatch")
 
     POLICY_FIELDS = (
-        *AgentConfig.POLICY_FIELDS,
+        *TorsoConfig.POLICY_FIELDS,
         *("hidden_sizes", "activation", "squash_actions"),
         *("normalize_observations", "normalize_values"),
     )

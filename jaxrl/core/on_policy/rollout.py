@@ -7,12 +7,13 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, PyTree
 
-from jaxrl.core.actors import Actors, draw_luck, numbers
-from jaxrl.core.keys import Keys, Use
+from jaxrl.core.agent import State
+from jaxrl.core.collecting import Actors, Collector
+from jaxrl.core.keys import Keys
 from jaxrl.distributions.actions import ActionModel, Distribution
 from jaxrl.networks.memories import Memory
 from jaxrl.primitives import parallel
-from jaxrl_envs.protocol import TimeStep, VectorEnv
+from jaxrl_envs.protocol import TimeStep
 from jaxrl_envs.support import backend
 
 _VALUE_BATCH, _VALUE_INPUTS = 4096, 2**20
@@ -21,7 +22,7 @@ it sees more, while they hold no more than the second many numbers."""
 
 
 class Player(Protocol):
-    """What `collect` needs of a model."""
+    """What `collect_rollout` needs of a model."""
 
     @property
     def actions(self) -> ActionModel: ...
@@ -35,7 +36,22 @@ class Player(Protocol):
 
 
 class Rollout(NamedTuple):
-    """T steps of N environments, time first."""
+    """T steps of N environments, with what the actor and the critic made of them.
+
+    Args:
+        observation: [T, N, ...], preprocessed.
+        start: [T, N], true at an episode's first step.
+        sample: [T, N, D], the action as the actor's distribution has it.
+        log_prob: [T, N], of that sample.
+        value: [T, N], in the units of the rewards.
+        next_value: [T, N], of the observation that the step led to, before any reset. It means
+            nothing where the episode terminated.
+        timestep: as in a `Trajectory`.
+        memory: [T / window, N, ...], the network's before each window of steps.
+
+    Example:
+        See `collect_rollout`.
+    """
 
     observation: PyTree[Array]
     start: Bool[Array, "T N"]
@@ -43,31 +59,52 @@ class Rollout(NamedTuple):
     log_prob: Float[Array, "T N"]
     value: Float[Array, "T N"]
     next_value: Float[Array, "T N"]
-    """Of the observation that the step led to. Meaningless where it terminated."""
     timestep: TimeStep
     memory: Memory
-    """The memory before each window of steps: [T / window, N, ...]."""
 
 
-def collect(
+def collect_rollout(
     model: Player,
     weights: PyTree,
-    envs: VectorEnv,
-    actors: Actors,
-    data: PyTree,
+    collector: Collector,
+    state: State,
     keys: Keys,
-    shape: tuple[int, int],
-    window: int,
-    axis_name: str | None,
+    num_steps: int,
+    window: int = 1,
 ) -> tuple[Actors, Rollout]:
-    """Plays this device's part of a batch of `shape` (T, N).
+    """Plays on from `state.actors` with an actor-critic, and gives all that `gae` needs.
 
     The step loop is serial, so all that can be done in bulk stays out of it: random numbers
     come before it, and log-probabilities and a memoryless critic after.
+
+    Args:
+        model: an `ActorCriticModel`.
+        weights: the model's.
+        collector: the environments.
+        state: for its `actors`, whose memory is the network's, and its `env_data`.
+        keys: the iteration's.
+        num_steps: T.
+        window: a network's memory is recorded once in so many steps. It must divide T.
+
+    Example:
+        >>> from jaxrl import core, distributions, networks
+        >>> env, keys = jaxrl.make_env("CartPole-v1"), core.Keys.for_init(jax.random.key(0))
+        >>> actions = distributions.action_model(env.action_space, env.observation_space)
+        >>> network = networks.ActorCritic(networks.MLP((8,)), networks.LSTM(3), 2, False, True)
+        >>> model = core.ActorCriticModel(network, env.observation_space, actions)
+        >>> def play(collector=core.Collector.of(env, num_envs=4)):
+        ...     actors = collector.reset(keys, None, network.initial_memory(4))
+        ...     state = core.State(None, actors, None, None, None, keys.seed)
+        ...     weights = model.init(keys.key("weights"))
+        ...     return core.collect_rollout(model, weights, collector, state, keys, 10, window=5)
+        >>> actors, rollout = jax.eval_shape(play)
+        >>> rollout.value.shape, rollout.memory["shared"][0].shape
+        ((10, 4), (2, 4, 3))
     """
-    num_steps, num_envs = shape
-    luck = draw_luck(envs, keys, numbers(num_envs, num_steps, axis_name), data)
-    noise = parallel.part(model.actions.noise(keys.key(Use.ACTION), *shape), 1, axis_name)
+    actors, envs, data = state.actors, collector.envs, state.env_data
+    env_noise = collector.env_noise(keys, num_steps, data)
+    noise = model.actions.noise(keys.key("action"), num_steps, collector.num_envs)
+    noise = parallel.part(noise, 1, collector.axis_name)
     is_last = jnp.arange(num_steps) == num_steps - 1
     recurrent = bool(jax.tree.leaves(actors.memory))
 
@@ -76,13 +113,13 @@ def collect(
         return model.step(weights, memory, observation, continuing)[2]
 
     def step(actors: Actors, inputs: tuple[Array, PyTree, Array]) -> tuple[Actors, Any]:
-        noise, luck, is_last = inputs
+        noise, env_noise, is_last = inputs
         observation, start = actors.observation, actors.start
         memory, distribution, value = model.step(weights, actors.memory, observation, start)
         sample = model.actions.sample(distribution, noise)
         action = model.actions.to_action(sample)
         memory = model.remember(memory, action)
-        actors, timestep = actors.step(envs, action, memory, luck, data)
+        actors, timestep = actors.step(envs, action, memory, env_noise, data)
         values = None
         if recurrent:  # The critic needs this step's memory, which is not kept.
             wanted, final = is_last | timestep.truncated.any(), timestep.final_observation
@@ -98,7 +135,7 @@ def collect(
 
     length = window if recurrent else num_steps
     inputs = jax.tree.map(
-        lambda x: x.reshape(num_steps // length, length, *x.shape[1:]), (noise, luck, is_last)
+        lambda x: x.reshape(num_steps // length, length, *x.shape[1:]), (noise, env_noise, is_last)
     )
     actors, (memory, steps) = jax.lax.scan(play_window, actors, inputs)
     steps = jax.tree.map(lambda x: x.reshape(num_steps, *x.shape[2:]), steps)

@@ -1,29 +1,34 @@
 """Learning from a rollout: advantages, the terms of PPO's loss, and epochs of minibatches."""
 
 import dataclasses
+import functools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import distrax
 import jax
 import jax.numpy as jnp
 import optax
-from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, Bool, Float, PyTree
 
 from jaxrl.core.agent import Clock
-from jaxrl.core.keys import Keys, Use
+from jaxrl.core.collecting import Trajectory
+from jaxrl.core.hooks import Bonus
+from jaxrl.core.keys import Keys
 from jaxrl.core.metrics import Metrics
 from jaxrl.core.normalization import Moments, standardize
 from jaxrl.core.on_policy.config import OnPolicyConfig
+from jaxrl.core.on_policy.extra_loss import Minibatch
 from jaxrl.core.on_policy.rollout import Rollout
-from jaxrl.core.optimizer import clipped_adam
-from jaxrl.distributions.actions import Distribution
+from jaxrl.core.optimizer import Optimizer, norm
+from jaxrl.distributions import ActionModel
 from jaxrl.losses import approximate_kl, ppo_loss
 from jaxrl.primitives import parallel
 from jaxrl.primitives.shuffle import permutations
 from jaxrl.returns import gae
+from jaxrl_envs import spaces
 
-TERMS = ("loss", "policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
+_TERMS = ("loss", "policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
 
 
 class Batch(NamedTuple):
@@ -43,6 +48,19 @@ class Batch(NamedTuple):
         seen, start, sample, log_prob, *_ = rollout
         return cls(seen, start, sample, log_prob, targets, extra)
 
+    def shown(
+        self,
+        advantages: Array,
+        params: PyTree[Array],
+        outputs: tuple[distrax.Distribution, Array],
+        terms: Metrics,
+        apply: Callable[..., tuple[distrax.Distribution, Array]],
+        score: Callable[..., Metrics],
+    ) -> Minibatch:
+        """As an extra loss sees it, given the network's `outputs` and the agent's own `terms`."""
+        steps = self.observation, self.start, self.sample, self.log_prob, advantages, self.target
+        return Minibatch(*steps, params, *outputs, terms, apply, score)
+
 
 Loss = Callable[[PyTree, PyTree, Batch, Float[Array, "L W"]], Metrics]
 """`(params, memory, batch, advantages) -> terms` of each step. The one named `loss` is lowered."""
@@ -52,16 +70,37 @@ Loss = Callable[[PyTree, PyTree, Batch, Float[Array, "L W"]], Metrics]
 class Trainer:
     config: OnPolicyConfig
     axis_name: str | None
+    custom_optimizer: optax.GradientTransformation | None = None
+    bonus: Bonus | None = None
 
     @property
-    def optimizer(self) -> optax.GradientTransformation:
-        return clipped_adam(self.config.max_grad_norm, self.config.adam_epsilon)
+    def optimizer(self) -> Optimizer:
+        return Optimizer(self.config.max_grad_norm, self.config.adam_epsilon, self.custom_optimizer)
+
+    def init(
+        self, params: PyTree, keys: Keys, space: spaces.Space
+    ) -> tuple[optax.OptState, PyTree]:
+        """The first states of the optimiser and of the bonus."""
+        bonus = self.bonus and self.bonus.init(keys.key("bonus"), spaces.zeros(space, 1))
+        return self.optimizer.init(params), bonus
+
+    def add_bonus(
+        self, state: PyTree, rollout: Rollout, actions: ActionModel, keys: Keys
+    ) -> tuple[Rollout, PyTree, Metrics]:
+        """The rollout with the rewards to learn from, and the bonus's next state and its metric."""
+        if not self.bonus:
+            return rollout, state, {}
+        action, timestep = actions.to_action(rollout.sample), rollout.timestep
+        trajectory = Trajectory(rollout.observation, rollout.start, action, timestep)
+        more, state = self.bonus.update(state, trajectory, keys.key("bonus"))
+        rollout = rollout._replace(timestep=timestep._replace(reward=timestep.reward + more))
+        return rollout, state, {"bonus": parallel.mean(more.mean(), self.axis_name)}
 
     def assess(self, rollout: Rollout, moments: Moments) -> tuple[Array, Array, Moments]:
         """The advantages, the critic's targets, and the new `moments` that normalise those."""
         timestep = rollout.timestep
         advantages = gae(
-            # A step that blew up is worth what the critic expected, so it teaches nothing.
+            # A step that blew up gets the value that the critic expected, so it teaches nothing.
             jnp.where(timestep.diverged, rollout.value, timestep.reward),
             rollout.value,
             rollout.next_value,
@@ -77,38 +116,38 @@ class Trainer:
 
     def score(
         self,
-        distribution: Distribution,
+        distribution: distrax.Distribution,
         value_loss: Array,
         batch: Batch,
         advantages: Array,
         surrogate: Callable[..., Array] = ppo_loss,
     ) -> Metrics:
-        """The `TERMS` of each step."""
+        """The loss of each step, with its parts and what else is logged of it."""
         config = self.config
-        log_ratios = distribution.log_prob(batch.sample) - batch.log_prob
+        log_ratios: Any = distribution.log_prob(batch.sample) - batch.log_prob
         policy_loss = surrogate(log_ratios, advantages, config.clip_epsilon)
-        entropy = distribution.entropy()
+        entropy: Any = distribution.entropy()
         total = policy_loss + config.value_coef * value_loss - config.entropy_coef * entropy
         clipped = (abs(jnp.exp(log_ratios) - 1) > config.clip_epsilon).astype(jnp.float32)
         terms = [total, policy_loss, value_loss, entropy, approximate_kl(log_ratios), clipped]
-        return dict(zip(TERMS, terms, strict=True))
+        return dict(zip(_TERMS, terms, strict=True))
 
     def optimize(
         self,
         loss: Loss,
-        names: tuple[str, ...],
         start: tuple[PyTree, optax.OptState],
-        experience: tuple[Batch, Float[Array, "T N"], PyTree],
+        steps: tuple[Batch, Float[Array, "T N"]],
+        memories: PyTree,
         clock: Clock,
         keys: Keys,
     ) -> tuple[PyTree, optax.OptState, Metrics]:
-        """The parameters and optimiser state after all epochs, and the means of the terms `names`.
+        """The parameters and optimiser state after all epochs, and the means of the loss's terms.
 
-        `experience` is a rollout's steps, their advantages, and the memory before each window.
+        `steps` are a rollout's, with their advantages, and `memories` those before each window.
         """
         config, axis_name = self.config, self.axis_name
-        windows, advantages = jax.tree.map(lambda x: _cut(x, config.window), experience[:2])
-        memories = jax.tree.map(lambda x: jax.lax.collapse(x, 0, 2), experience[2])
+        windows, advantages = jax.tree.map(lambda x: _cut(x, config.window), steps)
+        memories = jax.tree.map(lambda x: jax.lax.collapse(x, 0, 2), memories)
         chosen = self._minibatches(keys)
         advantages = advantages[:, chosen].swapaxes(0, 1)
         if config.normalize_advantages:
@@ -118,34 +157,37 @@ class Trainer:
             terms = loss(*arguments)
             return terms["loss"].mean(), terms
 
-        def update(carry: PyTree, inputs: tuple[Array, Array, Array]) -> tuple[PyTree, Array]:
-            (params, opt_state, sums), (chosen, advantages, rate) = carry, inputs
+        @functools.partial(jax.jit, inline=True)  # Traced once, to find its terms and to run.
+        def gradient(params: PyTree, chosen: Array, advantages: Array) -> tuple[PyTree, Metrics]:
             batch = jax.tree.map(lambda x: x[:, chosen], windows)
             memory = jax.tree.map(lambda x: x[chosen], memories)
-            grads, terms = jax.grad(mean_loss, has_aux=True)(params, memory, batch, advantages)
+            return jax.grad(mean_loss, has_aux=True)(params, memory, batch, advantages)
+
+        def update(carry: PyTree, inputs: tuple[Array, Array, Array]) -> tuple[PyTree, Array]:
+            (params, opt_state, sums), (*minibatch, rate) = carry, inputs
+            grads, terms = gradient(params, *minibatch)
             grads = parallel.mean(grads, axis_name)
-            direction, opt_state = self.optimizer.update(grads, opt_state)
-            params = optax.tree.add_scale(params, -rate, direction)
-            sums = optax.tree.add(sums, terms)
-            return (params, opt_state, sums), optax.tree.norm(ravel_pytree(grads)[0])
+            params, opt_state = self.optimizer.step(params, grads, opt_state, rate)
+            return (params, opt_state, optax.tree.add(sums, terms)), norm(grads)
 
         rates = jnp.full(len(chosen), config.learning_rate, jnp.float32)
         if config.anneal_learning_rate:
             rates *= clock.remaining(jnp.arange(len(chosen)) / len(chosen))
-        sums = dict.fromkeys(names, jnp.zeros(advantages.shape[1:]))
+        sums = optax.tree.zeros_like(
+            jax.eval_shape(gradient, start[0], chosen[0], advantages[0])[1]
+        )
         (params, opt_state, sums), grad_norms = jax.lax.scan(
             update, (*start, sums), (chosen, advantages, rates)
         )
         metrics = parallel.mean({k: x.mean() / len(chosen) for k, x in sums.items()}, axis_name)
-        metrics |= {"grad_norm": grad_norms.mean(), "learning_rate": rates.mean()}
-        return params, opt_state, metrics
+        return params, opt_state, metrics | self.optimizer.metrics(grad_norms.mean(), rates.mean())
 
     def _minibatches(self, keys: Keys) -> Array:
         """The windows that each update takes. Every device shuffles its own."""
         config = self.config
         size = config.batch_size // config.window // config.num_minibatches
         size = parallel.share(size, "the minibatch size", self.axis_name)
-        key = keys.key(Use.SHUFFLE, parallel.index(self.axis_name))
+        key = keys.key("shuffle", parallel.index(self.axis_name))
         return permutations(key, config.num_epochs, size * config.num_minibatches).reshape(-1, size)
 
 

@@ -14,7 +14,7 @@ from jaxrl.agents.q_learning.iqn import iqn
 from jaxrl.agents.world_model.agent import world_model
 from jaxrl.agents.world_model.config import WorldModelConfig
 from jaxrl.core.agent import Agent
-from jaxrl.core.config import AgentConfig
+from jaxrl.core.config import Config
 from jaxrl.core.evaluation import MAX_EPISODES
 from jaxrl.core.policy import Policy
 from jaxrl.runs.store import yaml_io
@@ -32,7 +32,7 @@ SIZES = ("default", "large")
 
 class _Algorithm(NamedTuple):
     factory: Callable[..., Agent]
-    config: type[AgentConfig]
+    config: type[Config]
 
 
 _AGENTS = {

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import jaxrl
-from jaxrl.core.actors import Actors
+from jaxrl.core import Actors
 from jaxrl_envs import spaces
 from support import play
 
