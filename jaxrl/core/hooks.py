@@ -90,7 +90,7 @@ def _callable(x: Any, name: str) -> Any:
 
 def _fitted(x: Any, shape: tuple[int, ...], name: str) -> Array:
     """Other shapes might broadcast, and silently pair each step with every other."""
-    if not isinstance(x, ArrayLike) or jnp.shape(x) not in ((), shape):
-        found = jnp.shape(x) if isinstance(x, ArrayLike) else f"a {type(x).__name__}"
+    found = () if isinstance(x, int | float) else getattr(x, "shape", f"a {type(x).__name__}")
+    if found not in ((), shape):
         raise UsageError(f"{name} must be a scalar or have the shape {shape}, not {found}")
     return jnp.broadcast_to(jnp.asarray(x, jnp.float32), shape)
