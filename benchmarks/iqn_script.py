@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from jaxrl.runs.report.logs import read_rows
+from jaxrl.runs.store.metrics import read_rows
 
 SCRIPT = Path(__file__).parents[1].absolute() / "experiments" / "iqn.py"
 FLAGS = "-env CartPole-v1 -info run1 -frames 50000 -eval_every 5000 -N 8 -lr 2.5e-4 -bs 32 -w 1"

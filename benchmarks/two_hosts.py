@@ -14,8 +14,8 @@ from pathlib import Path
 
 import numpy as np
 
-from jaxrl.runs.report.logs import read_rows
 from jaxrl.runs.store.checkpoints import Checkpoints
+from jaxrl.runs.store.metrics import read_rows
 
 COMMON = "--num-envs 4 --num-steps 4 --total-steps 32 --eval-episodes 1 --eval-max-steps 8"
 PRESETS = {

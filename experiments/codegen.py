@@ -21,11 +21,11 @@ from jaxrl.cli import entry
 from jaxrl.cli.flags import Parser
 from jaxrl.runs.execute import lifecycle
 from jaxrl.runs.report import plots
-from jaxrl.runs.report.logs import read_rows
 from jaxrl.runs.report.progress import say
 from jaxrl.runs.store.checkpoints import Checkpoints
 from jaxrl.runs.store.files import write_atomically
 from jaxrl.runs.store.folder import RunFolder, dated
+from jaxrl.runs.store.metrics import read_rows
 from jaxrl.synthesis import solver
 from jaxrl.synthesis.attempts import attempts
 from jaxrl_envs import UsageError

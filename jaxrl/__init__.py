@@ -1,7 +1,7 @@
 """Reinforcement learning as pure JAX functions."""
 
 from jaxrl import _aliases as _aliases
-from jaxrl import core, genes
+from jaxrl import core, distributions, genes, losses, networks, replay, returns
 from jaxrl.agents.ppo.agent import ppo
 from jaxrl.agents.ppo.config import PPOConfig
 from jaxrl.agents.q_learning.config import DQNConfig, IQNConfig
@@ -17,7 +17,8 @@ from jaxrl.core.evaluation import evaluate
 from jaxrl.core.policy import Policy
 from jaxrl.core.training import train
 from jaxrl.returns import gae
-from jaxrl.runs.store.loading import load
+from jaxrl.runs.api import build, preset, run, save
+from jaxrl.runs.store.loading import Run, load
 from jaxrl.synthesis.network import CodeNetwork
 from jaxrl.synthesis.solver import solve
 from jaxrl_envs import UsageError, make_env
@@ -32,18 +33,28 @@ __all__ = [
     "Policy",
     "QMinibatch",
     "QPolicy",
+    "Run",
     "UsageError",
     "WorldModelConfig",
     "WorldModelPolicy",
+    "build",
     "core",
+    "distributions",
     "dqn",
     "evaluate",
     "gae",
     "genes",
     "iqn",
     "load",
+    "losses",
     "make_env",
+    "networks",
     "ppo",
+    "preset",
+    "replay",
+    "returns",
+    "run",
+    "save",
     "solve",
     "train",
     "world_model",

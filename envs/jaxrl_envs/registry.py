@@ -14,6 +14,7 @@ from jaxrl_envs.car_racing import catalog as racing
 from jaxrl_envs.codegen import catalog as codegen
 from jaxrl_envs.humanoid import catalog as humanoids
 from jaxrl_envs.lander import catalog as landers
+from jaxrl_envs.lander import env as lander
 from jaxrl_envs.local_mjx import use_local_device
 from jaxrl_envs.protocol import Env
 from jaxrl_envs.support.errors import UsageError, check_arguments, choose
@@ -27,17 +28,29 @@ _CATALOGS = (landers, racing, humanoids, codegen)
 
 
 def make_env(env: str | Callable[..., Any], /, **arguments: Any) -> Env:
-    """Builds an environment, passing it the keyword `arguments`.
+    """Builds an environment.
 
-    `env` is one of:
+    Args:
+        env: one of these:
 
-    - one of our own, such as `"lander"`, `"car-racing"` or `"h1"` (`"mujoco/h1"` in native MuJoCo);
-    - `"gymnax/CartPole-v1"` or `"brax/ant"`, which run on the device;
-    - `"gymnasium/LunarLander-v3"` or `"envpool/Pong-v5"`, which run on the host;
-    - `"atari/Pong"`, or a name like `"PongNoFrameskip-v4"`: preprocessed Atari, on the host;
-    - a bare name such as `"CartPole-v1"`: gymnax's, else Gymnasium's;
-    - a function, or `"my_module:function"`, that returns a `JaxEnv` or an environment of
-      Gymnasium, gymnax or brax.
+            - one of our own, such as `"lander"`, `"car-racing"` or `"h1"` (`"mujoco/h1"` in native
+              MuJoCo);
+            - `"gymnax/CartPole-v1"` or `"brax/ant"`, which run on the device;
+            - `"gymnasium/LunarLander-v3"` or `"envpool/Pong-v5"`, which run on the host;
+            - `"atari/Pong"`, or a name like `"PongNoFrameskip-v4"`: preprocessed Atari, on the
+              host;
+            - a bare name such as `"CartPole-v1"`: gymnax's, else Gymnasium's;
+            - a function, or `"my_module:function"`, that returns a `JaxEnv` or an environment of
+              Gymnasium, gymnax or brax.
+        **arguments: for the environment or the function, such as `max_episode_steps`.
+
+    Returns:
+        An `Env`: what agents and `evaluate` take. They choose how many instances to run.
+
+    Example:
+        >>> env = jaxrl.make_env("CartPole-v1", max_episode_steps=200)
+        >>> env.observation_space.shape, int(env.action_space.n), env.on_host
+        ((4,), 2, False)
     """
     made = _from_id(env, arguments) if isinstance(env, str) else _from_factory(env, arguments)
     for name in ("observation_space", "action_space"):
@@ -63,6 +76,14 @@ def ported_arguments(old: str, new: str, arguments: dict[str, Any]) -> dict[str,
         if all(map(family.is_one, ids)) and ids & set(family.names()):
             return arguments if len(ids) == 1 else family.carry_over(old, arguments)
     return {}
+
+
+def locator(env: Env, env_id: str) -> Callable[..., Any] | None:
+    """From observations to where they are in the picture, as shares of its width and height.
+
+    A world may have such a method `locate`. Our lander's also serves its originals.
+    """
+    return getattr(env, "locate", lander.locate if landers.is_one(env_id) else None)
 
 
 def own_names() -> list[str]:

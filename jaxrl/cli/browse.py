@@ -8,11 +8,11 @@ from pathlib import Path
 from jaxrl.cli.flags import Parser
 from jaxrl.runs.execute import sweeps
 from jaxrl.runs.report import plots, ranking
-from jaxrl.runs.report.logs import read_rows
 from jaxrl.runs.store import config as configs
 from jaxrl.runs.store import pretrained
 from jaxrl.runs.store.checkpoints import Checkpoints
 from jaxrl.runs.store.folder import RunFolder
+from jaxrl.runs.store.metrics import read_rows
 from jaxrl_envs import UsageError, registry
 from jaxrl_envs.support.errors import choose
 
@@ -66,7 +66,7 @@ def plot(arguments: list[str]) -> None:
     folders, runs, finished = [RunFolder(path) for path in flags["runs"]], {}, set()
     for folder in folders:
         for run in (inner := _runs_at(folder)):
-            total = run.read_config().total_steps
+            total = run.read_outline().total_steps
             rows = runs[str(run.path)] = read_rows(run.metrics)
             if rows and rows[-1]["step"] >= total:
                 finished.add(str(run.path))
@@ -89,7 +89,7 @@ def _runs_at(folder: RunFolder) -> list[RunFolder]:
 
 def _describe(folder: RunFolder) -> str:
     try:
-        config = folder.read_config()
+        config = folder.read_outline()
     except UsageError as error:
         return f"cannot be opened: {error}"
     step = max(Checkpoints(folder.checkpoints).steps(), default=0)

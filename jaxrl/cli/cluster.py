@@ -17,7 +17,7 @@ from typing import Any
 import jax
 
 from jaxrl.cli import slurm
-from jaxrl.cli.flags import Parser, hyphenated, whole_number
+from jaxrl.cli.flags import Parser, whole_number
 from jaxrl_envs import UsageError
 
 _log = logging.getLogger(__name__)
@@ -28,8 +28,11 @@ _JOIN_SECONDS = 300
 
 
 def add_flags(parser: Parser) -> None:
+    """A command adds them only for its help, since `join_first` has taken them."""
     group = parser.add_argument_group(
-        "several hosts", "Start the same line on each. These go to jax.distributed.initialize."
+        "several hosts",
+        "Start the same line on each. These go to jax.distributed.initialize.",
+        argument_default=argparse.SUPPRESS,
     )
     group.add_argument(
         "--distributed", action="store_true", help="detect the rest: Slurm, Open MPI or a TPU pod"
@@ -39,19 +42,19 @@ def add_flags(parser: Parser) -> None:
     group.add_argument("--process-id", type=int, metavar="I", help="from 0 to N - 1")
 
 
-def join_first(command: str, arguments: list[str]) -> None:
-    """Joins before the other `arguments` are read, so that all hosts hear of a fault in them."""
-    if not {"-h", "--help"} & set(arguments):
-        add_flags(parser := Parser(command, None))
-        join(vars(parser.parse_known_args(list(map(hyphenated, arguments)))[0]))
+def join_first(command: str, arguments: list[str]) -> list[str]:
+    """Joins the cluster if the flags ask for one, and returns the other `arguments`.
+
+    Those are read afterwards, so that all hosts hear of a fault in them.
+    """
+    add_flags(parser := Parser(command, None))
+    flags, others = parser.take(arguments)
+    if flags and not {"-h", "--help"} & set(others) and not jax.distributed.is_initialized():
+        _join({name: flags.get(name) for name in _ARGUMENTS})
+    return others
 
 
-def join(flags: dict[str, Any]) -> None:
-    """Takes this module's flags out of `flags`, and joins the cluster if they ask for one."""
-    arguments = {name: flags.pop(name) for name in _ARGUMENTS}
-    wanted = flags.pop("distributed") or any(x is not None for x in arguments.values())
-    if not wanted or jax.distributed.is_initialized():
-        return
+def _join(arguments: dict[str, Any]) -> None:
     if arguments["process_id"] == 0 and arguments["coordinator_address"]:
         _check_port(arguments["coordinator_address"])
     jax.config.update("jax_enable_preemption_service", False)  # The run handles SIGTERM.

@@ -93,14 +93,16 @@ def _explain(error: BaseException) -> Failure | None:
 
 def _dispatch(arguments: list[str]) -> None:
     name, arguments = choose(arguments[0], _COMMANDS, "command"), arguments[1:]
-    with _together(name, arguments) if name in _ON_ALL_HOSTS else contextlib.nullcontext():
+    if name not in _ON_ALL_HOSTS:
+        return _COMMANDS[name](arguments)
+    arguments = cluster.join_first(name, arguments)
+    with _together():
         _COMMANDS[name](arguments)
 
 
 @contextlib.contextmanager
-def _together(name: str, arguments: list[str]) -> Iterator[None]:
-    """Joins the other hosts, if there are any. A failure on one then ends the command on all."""
-    cluster.join_first(name, arguments)
+def _together() -> Iterator[None]:
+    """If there are other hosts, a failure on one ends the command on all."""
     if not jax.distributed.is_initialized():
         yield
         return

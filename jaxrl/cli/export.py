@@ -5,11 +5,12 @@ from pathlib import Path
 
 import jax
 
-from jaxrl.cli.flags import Parser
+from jaxrl.cli.flags import TRUST, Parser
 from jaxrl.cli.trial import with_risk
 from jaxrl.runs.report import onnx
 from jaxrl.runs.store.files import write_atomically
 from jaxrl.runs.store.loading import open_run
+from jaxrl.runs.store.trust import trusting
 from jaxrl_envs import UsageError
 from jaxrl_envs.support.settings import Settings, setting
 
@@ -19,6 +20,7 @@ class _Options(Settings):
     checkpoint: str = setting("latest", "latest, best or a step")
     seed: int | None = setting(None, "which of a run's several seeds; none is its first", low=0)
     risk: str | None = setting(None, "for IQN, in place of the run's: neutral, cvar:0.25, ...")
+    trust: bool = setting(False, TRUST)
 
 
 def export(arguments: list[str]) -> None:
@@ -33,7 +35,8 @@ def export(arguments: list[str]) -> None:
     if out.suffix.lower() != ".onnx":
         raise UsageError(f"{out} must end in .onnx")
 
-    run = open_run(path, options.checkpoint, changes={"compute_dtype": "float32"})
+    with trusting(options.trust):
+        run = open_run(path, options.checkpoint, changes={"compute_dtype": "float32"})
     seeds = range(run.config.seed, run.config.seed + run.config.seeds)
     if (seed := seeds[0] if options.seed is None else options.seed) not in seeds:
         raise UsageError(f"{path} has seeds {seeds[0]} to {seeds[-1]}, not {seed}")

@@ -12,7 +12,9 @@ from jaxrl.runs.store import yaml_io
 from jaxrl_envs import UsageError
 from jaxrl_envs.support.errors import positive_integer, unknown
 from jaxrl_envs.support.files import local_path
-from jaxrl_envs.support.settings import Settings
+from jaxrl_envs.support.settings import Settings, alternatives, readable_fields
+
+TRUST = "run whatever code the config of a run names, even a library's or its folder's"
 
 
 class Parser(argparse.ArgumentParser):
@@ -39,30 +41,42 @@ class Parser(argparse.ArgumentParser):
                 raise unknown(flag, options, "flag")
         return vars(self.parse_args(spelled))
 
+    def take(self, arguments: Sequence[str]) -> tuple[dict[str, Any], list[str]]:
+        """The values of this parser's flags, and the other arguments, for a later parser."""
+        asks_help = [x for x in arguments if x in ("-h", "--help")]
+        others = [hyphenated(x) for x in arguments if x not in asks_help]
+        flags, others = self.parse_known_args(others)
+        return vars(flags), others + asks_help
+
+    def add_trust(self) -> None:
+        self.add_argument("--trust", action="store_true", help=TRUST)
+
     def add_settings(self, cls: type[Settings], defaults: dict[str, Any]) -> None:
         """Adds a flag for each field named in `defaults`. Only flags that are given get a value."""
-        for field in dataclasses.fields(cls):
-            if field.name not in defaults:
-                continue
-            flag, origin = field.name.replace("_", "-"), typing.get_origin(field.type)
-            shape: dict[str, Any] = {"metavar": "X"}
-            if field.type is bool:
-                shape = {"nargs": "?", "const": True, "metavar": "true|false"}
-                self.add_argument(
-                    f"--no-{flag}",
-                    dest=field.name,
-                    action="store_false",
-                    default=argparse.SUPPRESS,
-                    help=argparse.SUPPRESS,
-                )
-            elif origin is tuple:
-                shape = {"nargs": "+", "action": _Words, "metavar": "N"}
-            elif origin is dict:
-                shape = {"nargs": "+", "action": KeyValues, "metavar": "KEY=VALUE"}
-            elif origin is Literal:
-                shape = {"metavar": "|".join(typing.get_args(field.type))}
-            help = f"{field.metadata['help']} ({_show(defaults[field.name])})".replace("%", "%%")
-            self.add_argument(f"--{flag}", default=argparse.SUPPRESS, help=help, **shape)
+        for name, (field, kind) in readable_fields(cls).items():
+            if name in defaults:
+                help = f"{field.metadata.get('help', '')} ({_show(defaults[name])})".strip()
+                try:
+                    self._add_setting(name, alternatives(kind)[0], help.replace("%", "%%"))
+                except argparse.ArgumentError as error:
+                    raise UsageError(f"the setting {name} cannot be a flag: {error}") from None
+
+    def _add_setting(self, name: str, kind: Any, help: str) -> None:
+        flag, origin = name.replace("_", "-"), typing.get_origin(kind)
+        common: dict[str, Any] = {"dest": name, "default": argparse.SUPPRESS}
+        shape: dict[str, Any] = {"metavar": "X"}
+        if kind is bool:
+            shape = {"nargs": "?", "const": True, "metavar": "true|false"}
+            self.add_argument(
+                f"--no-{flag}", action="store_false", help=argparse.SUPPRESS, **common
+            )
+        elif origin in (tuple, list):
+            shape = {"nargs": "+", "action": _Words, "metavar": "N"}
+        elif origin is dict:
+            shape = {"nargs": "+", "action": KeyValues, "metavar": "KEY=VALUE"}
+        elif origin is Literal:
+            shape = {"metavar": "|".join(map(str, typing.get_args(kind)))}
+        self.add_argument(f"--{flag}", help=help, **common, **shape)
 
 
 def hyphenated(argument: str) -> str:
@@ -122,6 +136,8 @@ class Grid(argparse.Action):
 
 
 def _show(value: Any) -> str:
-    if isinstance(value, tuple | dict):
+    if value is dataclasses.MISSING:
+        return "required"
+    if isinstance(value, tuple | list | dict):
         return " ".join(map(str, value)) or "none"
     return str(value).lower() if isinstance(value, bool | None) else str(value)

@@ -19,8 +19,7 @@ from jaxrl.core.policy import Policy
 from jaxrl.viewer.episodes import Frame, Outcome, watch_episodes
 from jaxrl_envs import Env, UsageError
 from jaxrl_envs.drawing.single import open_drawn
-from jaxrl_envs.lander import catalog as landers
-from jaxrl_envs.lander.env import locate
+from jaxrl_envs.registry import locator
 from jaxrl_envs.support.settings import setting
 
 
@@ -77,7 +76,8 @@ def show(
     if options.imagine:
         if not isinstance(policy, WorldModelPolicy):
             raise UsageError("only a world model can imagine")
-        if not landers.is_one(env_id) or config.keep_observations or config.frame_stack > 1:
+        locate = locator(env, env_id)
+        if locate is None or not vision.keeps_vectors(config):
             raise UsageError("--imagine draws only for a lander whose observations are unchanged")
         overlay = paths.Paths(policy, options.imagine, locate)
     compose, rate = layout.Layout(panels, overlay).compose, _rate(env)

@@ -3,7 +3,8 @@
 import dataclasses
 import json
 
-from jaxrl.cli.flags import Parser
+from jaxrl.cli.flags import TRUST, Parser
+from jaxrl.runs.store.trust import trusting
 from jaxrl.synthesis import solver
 from jaxrl.synthesis.solver import BUDGET, MAX_BUDGET, SHIPPED, Solution
 from jaxrl_envs import UsageError
@@ -15,6 +16,7 @@ from jaxrl_envs.support.settings import Settings, setting
 class _Options(Settings):
     run: str = setting(SHIPPED, "a dqn that was trained on codegen")
     budget: int = setting(BUDGET, "programs to try on each problem", low=1, high=MAX_BUDGET)
+    trust: bool = setting(False, TRUST)
 
 
 def solve(arguments: list[str]) -> None:
@@ -26,7 +28,8 @@ def solve(arguments: list[str]) -> None:
     flags = parser.parse(arguments)
     path, as_json = flags.pop("problems"), flags.pop("json")
     options, problems, solutions = _Options(**flags), read_problems(path), []
-    search = solver.guided_by(solver.open_writer(options.run))
+    with trusting(options.trust):
+        search = solver.guided_by(solver.open_writer(options.run))
     for problem in problems:
         solutions.append(solver.solve_one(problem, search, options.budget))
         if not as_json:

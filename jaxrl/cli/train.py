@@ -1,5 +1,6 @@
 """`jaxrl train`, `jaxrl resume` and `jaxrl sweep`."""
 
+import argparse
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from jaxrl.runs.report.progress import say
 from jaxrl.runs.store import config as configs
 from jaxrl.runs.store import yaml_io
 from jaxrl.runs.store.folder import RunFolder, dated
+from jaxrl.runs.store.trust import trusting
 from jaxrl_envs import UsageError
 from jaxrl_envs.support import backend
 
@@ -22,13 +24,17 @@ class _Request(NamedTuple):
     """Of settings: the preset's, the file's and the flags'."""
     out: str | None
     resume: bool
+    trust: bool
 
 
 def train(arguments: list[str]) -> None:
-    """Train a preset. Flags override --config, which overrides the preset."""
+    """Train a preset, or my_module:my_agent. Flags override --config, which overrides it."""
     request = _read(Parser("train", train.__doc__), arguments)
     config = configs.merge(*request.layers)
-    lifecycle.start(config, request.out, dated(f"{request.preset}-{config.env}"), request.resume)
+    with trusting(request.trust):
+        lifecycle.start(
+            config, request.out, dated(f"{request.preset}-{config.env}"), request.resume
+        )
 
 
 def sweep(arguments: list[str]) -> None:
@@ -44,9 +50,10 @@ def sweep(arguments: list[str]) -> None:
     )
     request = _read(parser, arguments, "--grid NAME=A,B ... ")
     grid = request.layers[-1].pop("grid")
-    sweeps.sweep(
-        request.layers, grid, request.out, dated(f"{request.preset}-sweep"), request.resume
-    )
+    with trusting(request.trust):
+        sweeps.sweep(
+            request.layers, grid, request.out, dated(f"{request.preset}-sweep"), request.resume
+        )
 
 
 def resume(arguments: list[str]) -> None:
@@ -54,19 +61,22 @@ def resume(arguments: list[str]) -> None:
     parser = Parser("resume", resume.__doc__)
     parser.add_argument("run", metavar="DIR", help="the run folder")
     parser.add_settings(configs.RunConfig, dict.fromkeys(("total_steps", "devices"), "as before"))
+    parser.add_trust()
     cluster.add_flags(parser)
-    cluster.join(flags := parser.parse(arguments))
-    lifecycle.resume(RunFolder(flags.pop("run")), flags)
+    flags = parser.parse(arguments)
+    with trusting(flags.pop("trust")):
+        lifecycle.resume(RunFolder(flags.pop("run")), flags)
 
 
 def _read(parser: Parser, arguments: list[str], more: str = "") -> _Request:
     names = configs.preset_names()
     parser.usage = f"%(prog)s PRESET {more}{_USAGE}"
-    parser.add_argument("preset", help=f"one of {', '.join(names)}")
+    parser.add_argument("preset", help=f"my_module:my_agent, or one of {', '.join(names)}")
     _add_size(parser)
     parser.add_argument("--config", type=Path, metavar="FILE", help="a YAML file of settings")
     parser.add_argument("--out", metavar="DIR", help="the folder (a new one under runs/)")
     parser.add_argument("--resume", action="store_true", help="continue what is in --out, if any")
+    parser.add_trust()
     cluster.add_flags(parser)
     if not arguments or arguments[0].startswith("-"):
         if {"-h", "--help"} & set(arguments):
@@ -74,22 +84,23 @@ def _read(parser: Parser, arguments: list[str], more: str = "") -> _Request:
             parser.parse(["--help"])
         raise UsageError(f"name a preset first: {parser.prog} {'|'.join(names)} ...")
 
-    # The preset names the agent, whose settings are the remaining flags.
-    name = configs.preset_path(arguments[0]).stem
-    size = _size_in(arguments, parser.prog)
+    # The preset and its size come first: they give the remaining flags and their defaults.
+    _add_size(ahead := Parser(parser.prog.removeprefix("jaxrl "), None))
+    early, arguments = ahead.take(arguments)
+    name, size = arguments[0], early.get("size", "default")
     preset = configs.preset_settings(name, size)
-    defaults = configs.merge(preset)
-    parser.add_settings(type(defaults), {k: v for k, v in vars(defaults).items() if k != "agent"})
+    defaults = {k: x for k, x in configs.defaults(preset).items() if k != "agent"}
+    parser.add_settings(configs.config_class(preset["agent"]), defaults)
     flags = parser.parse(arguments)
-    del flags["preset"], flags["size"]
-    file, out, resume = (flags.pop(flag) for flag in ("config", "out", "resume"))
+    name, file, out, resume, trust = map(flags.pop, ("preset", "config", "out", "resume", "trust"))
     if resume and out is None:
         raise UsageError("--resume needs --out, to know which run it is")
     layers = [preset, yaml_io.read_mapping(file) if file else {}, flags]
-    cluster.join(flags)
-    if size == "default" and backend.on_accelerator():
-        say(f"note: --size large gives {name} settings that fill one accelerator")
-    return _Request(name, layers, out, resume)
+    if configs.is_preset(name):
+        name = configs.preset_path(name).stem
+        if size == "default" and backend.on_accelerator():
+            say(f"note: --size large gives {name} settings that fill one accelerator")
+    return _Request(name, layers, out, resume, trust)
 
 
 def _add_size(parser: Parser) -> None:
@@ -97,12 +108,6 @@ def _add_size(parser: Parser) -> None:
         "--size",
         type=str.lower,
         choices=configs.SIZES,
-        default="default",
+        default=argparse.SUPPRESS,
         help="of the preset: default suits a CPU, and large one accelerator",
     )
-
-
-def _size_in(arguments: list[str], command: str) -> str:
-    """It is read ahead of the other flags, whose defaults depend on it."""
-    _add_size(parser := Parser(command.removeprefix("jaxrl "), None))
-    return parser.parse_known_args([x for x in arguments if x not in ("-h", "--help")])[0].size

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 from jaxrl.agents.q_learning.policy import IQNPolicy
 from jaxrl.agents.world_model.policy import CANDIDATES, HORIZON, MAX_IMAGINED, WorldModelPolicy
+from jaxrl.cli.flags import TRUST
 from jaxrl.core.evaluation import MAX_STEPS
-from jaxrl.core.policy import Policy, check_fit, describe_spaces
+from jaxrl.core.policy import Policy
 from jaxrl.runs.store.loading import Run, open_run
-from jaxrl_envs import Env, UsageError, make_env
-from jaxrl_envs.registry import shared_arguments
+from jaxrl.runs.store.trust import trusting
+from jaxrl_envs import Env, UsageError
 from jaxrl_envs.support.settings import Settings, setting
 
 
@@ -26,6 +27,7 @@ class TrialOptions(Settings):
     plan: bool = setting(False, "for a world model: act on the best of several imagined futures")
     horizon: int = setting(HORIZON, "steps in each of them", low=1, high=MAX_IMAGINED)
     candidates: int = setting(CANDIDATES, "how many there are", low=1, high=MAX_IMAGINED)
+    trust: bool = setting(False, TRUST)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -50,15 +52,11 @@ def with_risk(policy: Policy, risk: str | None) -> Policy:
 
 
 def open_trial(path: str, options: TrialOptions) -> Trial:
-    run = open_run(path, options.checkpoint)
+    with trusting(options.trust):
+        run = open_run(path, options.checkpoint, env=options.env, env_args=options.env_args)
     policy = with_risk(run.policy, options.risk)
     if options.plan:
         if not isinstance(policy, WorldModelPolicy):
             raise UsageError("only a world model can plan")
         policy = policy.with_planning(options.horizon, options.candidates)
-    env, name = run.env, options.env or run.config.env
-    if name != run.config.env or options.env_args:
-        kept = shared_arguments(run.config.env, name, run.config.env_args)
-        env = make_env(name, **kept | options.env_args)
-    check_fit(describe_spaces(run.env), env)
-    return Trial(run, policy, env, name)
+    return Trial(run, policy, run.env, options.env or run.config.env)

@@ -90,7 +90,7 @@ def solve(
 
 def open_writer(path: str | os.PathLike[str]) -> Run:
     """Opens a DQN of `codegen` without its training problems, whose files may be gone."""
-    config = locate(path)[0].read_config()
+    config = locate(path)[0].read_outline()
     if (found := f"{config.agent} on {config.env}").lower() != "dqn on codegen":
         raise UsageError(f"{path} does not write code: it is {found}, not dqn on codegen")
     if config.seeds > 1:

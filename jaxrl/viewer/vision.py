@@ -9,11 +9,18 @@ from jaxrl.core.preprocessing import PreprocessingConfig
 from jaxrl.viewer.episodes import Decision
 
 
-def alters_pictures(config: PreprocessingConfig) -> bool:
+def alters_pictures(config: object) -> bool:
     """Whether the network sees something else than the game, and not just a smaller one."""
-    return bool(
+    return isinstance(config, PreprocessingConfig) and bool(
         config.crop_images or config.grey_images or config.sharpen_images or config.edge_thresholds
     )
+
+
+def keeps_vectors(config: object) -> bool:
+    """Whether the network sees a vector observation as the environment gives it."""
+    if not isinstance(config, PreprocessingConfig):
+        return True
+    return not config.keep_observations and config.frame_stack == 1
 
 
 class VisionPanel:

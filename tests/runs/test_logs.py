@@ -6,9 +6,10 @@ pytest.importorskip("tensorboard")
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from jaxrl import UsageError
-from jaxrl.runs.report.logs import Logs, read_rows
+from jaxrl.runs.report.logs import Logs
 from jaxrl.runs.report.plots import curve
 from jaxrl.runs.store.folder import RunFolder
+from jaxrl.runs.store.metrics import read_rows
 
 
 def test_reopening_drops_later_and_torn_rows_from_both_logs(tmp_path):

@@ -11,7 +11,7 @@ import pytest
 import scipy.stats
 
 import jaxrl
-from jaxrl.runs.execute import grid, loop, program
+from jaxrl.runs.execute import batching, grid, loop
 from jaxrl.runs.report import ranking
 from jaxrl_envs.support import backend
 from support import TINY, assert_same, assert_same_run, rows, saved_steps
@@ -65,13 +65,13 @@ def test_an_accelerator_trains_points_together_and_each_as_if_alone(cli, monkeyp
     line = f"sweep {run} --seeds {seeds} --keep-every 96 --grid learning_rate=1e-3,1e38,2e-3,3e-3"
     points = [f"learning_rate={rate}" for rate in (0.001, 0.002, 0.003)]
     cli(f"{line} --out alone")
-    sizes, advance_all = [], program.Program.advance_all
+    sizes, advance = [], batching.Batch.advance
 
     def counted(self, runs, *arguments):
         sizes.append(len(runs))
-        return advance_all(self, runs, *arguments)
+        return advance(self, runs, *arguments)
 
-    monkeypatch.setattr(program.Program, "advance_all", counted)
+    monkeypatch.setattr(batching.Batch, "advance", counted)
     with backend.assume("accelerator"):
         assert cli(f"{line} --out together").err.count("the sweep goes on") == 1
         assert (sizes[0], sizes[-1]) == (4, 3)

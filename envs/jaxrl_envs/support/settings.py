@@ -4,9 +4,14 @@ Values from Python, YAML files and flags all pass through the same reading, guid
 field's type: `"1e6"` becomes an int, `[64, 64]` a tuple and `"Tanh"` the choice `"tanh"`.
 """
 
+import collections.abc
+import contextlib
 import copy
 import dataclasses
+import functools
+import inspect
 import math
+import sys
 import types
 import typing
 from collections.abc import Iterable, Mapping
@@ -23,6 +28,7 @@ T = TypeVar("T")
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True}
 _BOOLEANS |= {"false": False, "no": False, "off": False, "0": False}
+_SCALARS = {int: "a whole number", float: "a number", bool: "true or false", str: "a name"}
 
 
 def setting(
@@ -33,9 +39,31 @@ def setting(
     above: float | None = None,
     high: float | None = None,
 ) -> T:
-    """A field with its help line. `low` and `high` are allowed values; `above` is not."""
+    """A field of a config, with the help line of its flag and the range of its values.
+
+    Args:
+        default: its value unless another is given.
+        help: what `--help` says of it.
+        low: the least value that is allowed, of a number or of each number in a tuple.
+        above: a value that it must exceed.
+        high: the greatest value that is allowed.
+
+    Returns:
+        A `dataclasses.field`, typed as its value.
+
+    Example:
+        >>> import dataclasses
+        >>> @dataclasses.dataclass(frozen=True, kw_only=True)
+        ... class MyConfig(jaxrl.core.Config):
+        ...     gamma: float = jaxrl.core.setting(0.99, "the discount", low=0, high=1)
+        >>> try:
+        ...     MyConfig(gamma=2)
+        ... except jaxrl.UsageError as error:
+        ...     print(error)
+        gamma must be at most 1, not 2.0
+    """
     metadata = {"help": help, "low": low, "above": above, "high": high}
-    if isinstance(default, dict):
+    if isinstance(default, dict | list):
         return dataclasses.field(
             default_factory=lambda: copy.copy(default), hash=False, metadata=metadata
         )
@@ -44,13 +72,11 @@ def setting(
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Settings:
-    """Reads and checks every field on construction. Traced floats pass unchecked."""
+    """Reads and checks its fields on construction. Traced floats pass unchecked."""
 
     def __post_init__(self) -> None:
-        for field in dataclasses.fields(self):
-            object.__setattr__(
-                self, field.name, _read(getattr(self, field.name), field.type, field)
-            )
+        for field, kind in readable_fields(type(self)).values():
+            object.__setattr__(self, field.name, read(getattr(self, field.name), kind, field))
 
 
 def check_names(cls: type[Settings], names: Iterable[str], what: str, *others: str) -> None:
@@ -60,7 +86,47 @@ def check_names(cls: type[Settings], names: Iterable[str], what: str, *others: s
         raise unknown(name, known, what)
 
 
-def _read(value: Any, kind: Any, field: dataclasses.Field) -> Any:
+@functools.cache
+def readable_fields(cls: Any) -> dict[str, tuple[dataclasses.Field, Any]]:
+    """The fields of a dataclass whose values can be written as text, each with its type.
+
+    The others, such as one that holds a function, can be neither flags nor lines of a file.
+    """
+    found = {}
+    for field in dataclasses.fields(cls):
+        default, kind = default_of(field), field.type
+        if isinstance(kind, str):
+            owner = next(c for c in cls.__mro__ if field.name in inspect.get_annotations(c))
+            kind = evaluate(kind, getattr(sys.modules.get(owner.__module__), "__dict__", {}))
+        if field.init and (kind := _readable(kind, default)) and _is_plain(default):
+            found[field.name] = field, (kind | None if default is None else kind)
+    return found
+
+
+def default_of(field: dataclasses.Field) -> Any:
+    """`dataclasses.MISSING` if it has none."""
+    factory = field.default_factory
+    return field.default if factory is dataclasses.MISSING else factory()
+
+
+def evaluate(annotation: Any, namespace: dict[str, Any]) -> Any:
+    """An annotation that may be a string. `Any`, if it names what only a type checker imports."""
+    holder = types.SimpleNamespace(__annotations__={"x": annotation})
+    try:
+        return typing.get_type_hints(holder, namespace)["x"]
+    except (NameError, AttributeError):
+        return Any
+
+
+def alternatives(kind: Any) -> tuple[Any, ...]:
+    """The members of a union but for None, or else `kind` alone."""
+    if typing.get_origin(kind) not in (types.UnionType, typing.Union):
+        return (kind,)
+    return tuple(option for option in typing.get_args(kind) if option is not types.NoneType)
+
+
+def read(value: Any, kind: Any, field: dataclasses.Field) -> Any:
+    """`value` as the `kind` that `readable_fields` gives for `field`, or a `UsageError`."""
     origin, options = typing.get_origin(kind), typing.get_args(kind)
     if isinstance(value, Tracer):
         if float not in (kind, *options):
@@ -68,33 +134,77 @@ def _read(value: Any, kind: Any, field: dataclasses.Field) -> Any:
         return value
     if isinstance(value, np.generic | np.ndarray | jax.Array):
         value = value.tolist()
-    word = str(value).strip().lower() if isinstance(value, str | int | None) else None
+    if kind in _SCALARS and type(value) is kind and value == field.default:
+        return value  # Even one that is no usual value, such as infinity or "".
+    word = str(value).strip().lower() if isinstance(value, str | float | int | None) else None
 
-    if origin in (types.UnionType, typing.Union):  # Always `X | None`.
-        return None if word in ("none", "null") else _read(value, options[0], field)
-    if origin is tuple:
-        if word in ("none", "null"):
-            return ()
-        if isinstance(value, str):
-            value = value.strip("[]() ").replace(",", " ").split()
-        items = value if isinstance(value, list | tuple) else [value]
-        return tuple(_read(item, options[0], field) for item in items)
+    if origin in (types.UnionType, typing.Union):
+        if types.NoneType in options and word in ("none", "null"):
+            return None
+        *first, last = sorted(alternatives(kind), key=lambda option: option is str)
+        for option in first:
+            with contextlib.suppress(UsageError):
+                return read(value, option, field)
+        return read(value, last, field)
+    if origin in (tuple, list):
+        return origin(_items(() if word in ("none", "null") else value, kind, field))
     if origin is dict and (value is None or isinstance(value, Mapping)):
         return {str(key): item for key, item in (value or {}).items()}
+    if origin is Literal and word is not None and (value is not None or None in options):
+        spelled = {str(option): option for option in options}
+        return spelled[choose(word, spelled, field.name)]
     if value is None:
         raise UsageError(f"{field.name} has no value")
-    if origin is Literal and word is not None:
-        return choose(word, options, field.name)
     if kind is bool and word in _BOOLEANS:
         return _BOOLEANS[word]
     if kind is str and isinstance(value, str) and word:
         return value.strip()
+    if kind is float and word in ("inf", "-inf") and "help" not in field.metadata:
+        return float(word)
     if kind in (int, float) and (number := _number(value, kind)) is not None:
         return _in_range(number, field)
-    wanted = {int: "a whole number", float: "a number", bool: "true or false", str: "a name"}
-    expected = f"one of {', '.join(options)}" if origin is Literal else "a mapping"
-    shown = repr(value) if isinstance(value, str | float | int | None) else type(value).__name__
-    raise UsageError(f"{field.name} must be {wanted.get(kind, expected)}, not {shown:.60}")
+    expected = f"one of {', '.join(map(str, options))}" if origin is Literal else "a mapping"
+    shown = repr(value) if word is not None else type(value).__name__
+    raise UsageError(f"{field.name} must be {_SCALARS.get(kind, expected)}, not {shown:.60}")
+
+
+def _readable(kind: Any, default: Any) -> Any:
+    """`kind` in a form that `read` knows, or None. The `default` fills in what it leaves open."""
+    if kind is Any:
+        kind = type(default)
+    origin, options = typing.get_origin(kind) or kind, typing.get_args(kind)
+    if origin in (types.UnionType, typing.Union):
+        known = [x for option in alternatives(kind) if (x := _readable(option, default))]
+        nothing = [types.NoneType] if types.NoneType in options else []
+        return typing.Union[*known, *nothing] if known else None  # pyright: ignore
+    if origin in (dict, collections.abc.Mapping):
+        return dict[str, Any] if options[:1] in ((), (str,)) else None
+    if origin in (tuple, list, collections.abc.Sequence):
+        example = default[0] if isinstance(default, tuple | list) and default else None
+        items = [_readable(x, example) for x in options or [Any] if x is not ...]
+        if not all(items):
+            return None
+        if origin is tuple and options and ... not in options:
+            return tuple[*items]  # pyright: ignore
+        return list[items[0]] if origin is list else tuple[items[0], ...]
+    return kind if origin is Literal or origin in tuple(_SCALARS) else None
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, tuple | list | dict):
+        return all(map(_is_plain, value.values() if isinstance(value, dict) else value))
+    return value is dataclasses.MISSING or isinstance(value, str | float | int | np.generic | None)
+
+
+def _items(value: Any, kind: Any, field: dataclasses.Field) -> list[Any]:
+    if isinstance(value, str):
+        value = value.strip("[]() ").replace(",", " ").split()
+    items, kinds = value if isinstance(value, list | tuple) else [value], typing.get_args(kind)
+    if typing.get_origin(kind) is list or ... in kinds:
+        kinds = kinds[:1] * len(items)
+    if len(items) != len(kinds):
+        raise UsageError(f"{field.name} must have {len(kinds)} values, not {len(items)}")
+    return [read(item, kind, field) for item, kind in zip(items, kinds, strict=True)]
 
 
 def _number(value: Any, kind: type) -> int | float | None:
@@ -110,13 +220,13 @@ def _number(value: Any, kind: type) -> int | float | None:
 
 
 def _in_range(number: float, field: dataclasses.Field) -> float:
-    low, above, high = (field.metadata[key] for key in ("low", "above", "high"))
-    if high is None:
+    low, above, high = (field.metadata.get(key) for key in ("low", "above", "high"))
+    if high is None and "high" in field.metadata:
         high = 2**31 - 1 if isinstance(number, int) else 1e38
     if low is not None and number < low:
         raise UsageError(f"{field.name} must be at least {low}, not {number}")
     if above is not None and number <= above:
         raise UsageError(f"{field.name} must be above {above}, not {number}")
-    if number > high:
+    if high is not None and number > high:
         raise UsageError(f"{field.name} must be at most {high}, not {number}")
     return number

@@ -1,6 +1,5 @@
 """The points of a sweep: a config and a name for each combination of values."""
 
-import dataclasses
 import itertools
 import math
 import re
@@ -11,6 +10,7 @@ from jaxrl.runs.store import config as configs
 from jaxrl.runs.store import yaml_io
 from jaxrl.runs.store.config import RunConfig
 from jaxrl_envs import UsageError
+from jaxrl_envs.support.settings import readable_fields
 
 MAX_POINTS = 1000
 _MAX_NAME = 120
@@ -53,8 +53,7 @@ def points(layers: list[dict[str, Any]], axes: Axes) -> list[Point]:
 
 def _canonical(axis: str, agent: str) -> str:
     name, dot, key = axis.partition(".")
-    fields = {field.name: field for field in dataclasses.fields(configs.config_class(agent))}
-    name = configs.canonical_key(name, list(fields))
+    name = configs.canonical_key(name, list(readable_fields(configs.config_class(agent))))
     if name in ("agent", "seed", "seeds"):
         raise UsageError(
             f"{name} cannot be an axis: each point trains --seeds of the preset's agent"
@@ -70,5 +69,5 @@ def _point(layers: list[dict[str, Any]], values: dict[str, Any]) -> Point:
         name, _, key = axis.partition(".")
         flags[name] = (flags.get(name) or {}) | {key: value} if key else value
     config = configs.merge(*layers[:-1], flags)
-    read = {axis: getattr(config, axis, value) for axis, value in values.items()}
+    read = {axis: configs.settings_of(config).get(axis, value) for axis, value in values.items()}
     return Point(config, {axis: yaml_io.spell(value) for axis, value in read.items()})

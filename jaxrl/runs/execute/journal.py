@@ -12,6 +12,7 @@ from jaxrl.runs.store import arrays
 from jaxrl.runs.store.best import Best
 from jaxrl.runs.store.checkpoints import Checkpoints
 from jaxrl.runs.store.folder import RunFolder
+from jaxrl.runs.store.metrics import Row
 
 _log = logging.getLogger(__name__)
 
@@ -52,10 +53,10 @@ class Journal:
         self.best.offer(step, merit, arrays.flatten(self.program.agent.policy(state)))
         return {"eval_return": returns, "eval_length": lengths}
 
-    def write(self, step: int, columns: Columns, timings: dict[str, float]) -> None:
-        """Adds a row for each seed."""
+    def write(self, step: int, columns: Columns, timings: dict[str, float]) -> list[Row]:
+        """Adds a row for each seed, and returns them."""
         timings = {name: round(value, 3) for name, value in timings.items()}
-        self.logs.write(
+        return self.logs.write(
             [
                 {"step": step, "seed": self.config.seed + member}
                 | {k: (int if k in COUNTS else _shortest)(v[member]) for k, v in columns.items()}

@@ -1,7 +1,7 @@
 """Starting, resuming and extending a run."""
 
 import contextlib
-import dataclasses
+import functools
 import logging
 import shlex
 from collections.abc import Callable, Iterator
@@ -11,22 +11,24 @@ from typing import Any
 import jax
 
 from jaxrl.core.agent import State
-from jaxrl.core.policy import Policy
+from jaxrl.core.config import Config
 from jaxrl.runs import hosts
 from jaxrl.runs.execute.journal import Journal
 from jaxrl.runs.execute.loop import Loop
+from jaxrl.runs.execute.observer import Observer
 from jaxrl.runs.execute.program import Program
 from jaxrl.runs.execute.signals import StopRequest
-from jaxrl.runs.execute.training_run import TrainingRun
+from jaxrl.runs.execute.training_run import TrainingRun, finite_policy
 from jaxrl.runs.execute.warm_start import initial_policy
 from jaxrl.runs.report import plots
-from jaxrl.runs.report.logs import read_rows
 from jaxrl.runs.report.progress import say
+from jaxrl.runs.store import config as configs
 from jaxrl.runs.store import pretrained
 from jaxrl.runs.store.checkpoints import Checkpoint, Checkpoints
-from jaxrl.runs.store.config import RunConfig
+from jaxrl.runs.store.config import RunConfig, settings_of
 from jaxrl.runs.store.folder import RunFolder
 from jaxrl.runs.store.loading import restore_state
+from jaxrl.runs.store.metrics import read_rows
 from jaxrl_envs import UsageError
 
 _log = logging.getLogger(__name__)
@@ -61,72 +63,75 @@ def start(
     resume_existing: bool = False,
     parent: Path = Path("runs"),
     prepare: Callable[[RunFolder], None] = lambda folder: None,
+    observer: Observer | None = None,
 ) -> RunFolder:
     """Trains into `out`, or a new folder in `parent`. Writes nothing unless the config can run.
 
-    A new run's folder is handed to `prepare` first.
+    A new run's folder is handed to `prepare` first. An `observer` is a caller in Python, whose
+    process is never ended for it.
     """
-    config, folder = on_all_hosts(config), None if out is None else RunFolder(out)
-    hosts.check_same(vars(config) | {"--out": out, "--resume": resume_existing})
-    if folder is not None and resume_existing and hosts.lead(folder.holds_run):
-        resume(folder, changes_for(folder, config))
-        return folder
-    with StopRequest() as stop:
-        if folder is not None:
-            hosts.lead(folder.check_is_free)
-        program = Program(config)
-        policy = initial_policy(program)
-        folder = folder or RunFolder(hosts.lead(lambda: str(RunFolder.new(label, parent).path)))
-        with creating(folder, program, policy, stop, prepare) as run:
-            _train_alone(run, stop)
-    return folder
+    config, given = on_all_hosts(config), None if out is None else RunFolder(out)
+    hosts.check_same(settings_of(config) | {"--out": out, "--resume": resume_existing})
+
+    @functools.cache
+    def folder() -> RunFolder:
+        return given or RunFolder(hosts.lead(lambda: str(RunFolder.new(label, parent).path)))
+
+    with (
+        StopRequest(owns_process=observer is None) as stop,
+        opening(config, given or folder, resume_existing, stop, prepare=prepare) as run,
+    ):
+        _train_alone(run, stop, observer or Observer())
+    return folder()
 
 
 def resume(folder: RunFolder, changes: dict[str, Any]) -> None:
-    """Continues a run to its end, with `changes` to its config."""
+    """Continues a run to its end, with `changes` to its stored config."""
     if pretrained.is_shipped(pretrained.find(folder.path) or folder):
         name = f"pretrained/{folder.path.name}"
         raise UsageError(f"{name} has no training state; start from it with --init-from")
-    with StopRequest() as stop, reopening(folder, changes, stop) as run:
-        if run is not None:
-            _train_alone(run, stop)
+    with folder.opened(), StopRequest() as stop:
+        config = on_all_hosts(configs.replace(folder.read_config(), **changes))
+        with _reopening(folder, config, stop, Program) as run:
+            _train_alone(run, stop, Observer())
+
+
+def adopt(folder: RunFolder, program: Program, state: State) -> None:
+    """Makes a run whose first checkpoint is a `state` that was trained elsewhere."""
+    finite_policy(program, state)
+    with _creating(folder, program, lambda: state) as run:
+        run.save()
 
 
 @contextlib.contextmanager
-def creating(
-    folder: RunFolder,
-    program: Program,
-    policy: Policy | None,
-    stop: StopRequest,
-    prepare: Callable[[RunFolder], None] = lambda folder: None,
-) -> Iterator[TrainingRun]:
-    """A new run in `folder`, which stays locked. It starts from `policy`, if there is one."""
-    with _writing(folder):
-        hosts.lead(lambda: prepare(folder))
-        hosts.lead(lambda: folder.create(program.config, program.env))
-        hosts.check_same({f"whether {folder.path} exists": folder.holds_run()})
-        stop.advice = _how_to_resume(folder)
-        run = TrainingRun(folder, program, _new_state(program, policy), None)
-        with contextlib.closing(run):
-            yield run
-
-
-@contextlib.contextmanager
-def reopening(
-    folder: RunFolder,
-    changes: dict[str, Any],
+def opening(
+    config: RunConfig,
+    folder: RunFolder | Callable[[], RunFolder],
+    resume_existing: bool,
     stop: StopRequest,
     build: Callable[[RunConfig], Program] = Program,
+    prepare: Callable[[RunFolder], None] = lambda folder: None,
 ) -> Iterator[TrainingRun | None]:
-    """The run in `folder`, which stays locked, with `changes`; or None, if it is finished."""
-    folder.check_is_run()
-    with _writing(folder):
+    """The run of `config`, locked: the one in `folder`, or a new one. None if it is finished.
+
+    A function for `folder` makes a new one, and is called once the config is known to run.
+    """
+    if isinstance(folder, RunFolder):
+        if resume_existing and hosts.lead(folder.holds_run):
+            with _reopening(folder, continued(folder, config), stop, build) as run:
+                yield run
+            return
+        hosts.lead(folder.check_is_free)
+    program = build(config)
+    policy = initial_policy(program)
+    folder = folder if isinstance(folder, RunFolder) else folder()
+
+    def first_state() -> State:
         stop.advice = _how_to_resume(folder)
-        old = folder.read_config()
-        program = build(on_all_hosts(dataclasses.replace(old, **changes)))
-        run = _reopen(folder, program, old)
-        with contextlib.closing(run) if run else contextlib.nullcontext():
-            yield run
+        return program.place(program.init(policy))
+
+    with _creating(folder, program, first_state, prepare) as run:
+        yield run
 
 
 def train(runs: list[TrainingRun], stop: StopRequest) -> int | None:
@@ -150,7 +155,7 @@ def train(runs: list[TrainingRun], stop: StopRequest) -> int | None:
 def on_all_hosts(config: RunConfig) -> RunConfig:
     """With several hosts, the default of one device stands for all of theirs."""
     if hosts.several() and config.devices == 1:
-        return dataclasses.replace(config, devices=jax.device_count())
+        return configs.replace(config, devices=jax.device_count())
     return config
 
 
@@ -162,14 +167,40 @@ def _writing(folder: RunFolder) -> Iterator[None]:
         yield
 
 
-def _reopen(folder: RunFolder, program: Program, old: RunConfig) -> TrainingRun | None:
-    config, end = program.config, program.last_step
+@contextlib.contextmanager
+def _creating(
+    folder: RunFolder,
+    program: Program,
+    first_state: Callable[[], State],
+    prepare: Callable[[RunFolder], None] = lambda folder: None,
+) -> Iterator[TrainingRun]:
+    with _writing(folder):
+        hosts.lead(lambda: prepare(folder))
+        hosts.lead(lambda: folder.create(program.config, program.env))
+        hosts.check_same({f"whether {folder.path} exists": folder.holds_run()})
+        with contextlib.closing(TrainingRun(folder, program, first_state(), None)) as run:
+            yield run
+
+
+@contextlib.contextmanager
+def _reopening(
+    folder: RunFolder, config: RunConfig, stop: StopRequest, build: Callable[[RunConfig], Program]
+) -> Iterator[TrainingRun | None]:
+    with _writing(folder):
+        stop.advice = _how_to_resume(folder)
+        run = _reopen(folder, build(config))
+        with contextlib.closing(run) if run else contextlib.nullcontext():
+            yield run
+
+
+def _reopen(folder: RunFolder, program: Program) -> TrainingRun | None:
+    config, end, old = program.config, program.last_step, _stored(folder, program.config)
     folder.check_spaces(program.env)
     checkpoint = Checkpoints(folder.checkpoints).newest("state")
     step = checkpoint.step if checkpoint else 0
     if checkpoint is None and read_rows(folder.metrics):
         raise UsageError(f"{folder.path} has metrics but its checkpoints are gone")
-    hosts.check_same(vars(config) | {"the last checkpoint": step})
+    hosts.check_same(settings_of(config) | {"the last checkpoint": step})
     state = checkpoint and _saved_state(folder, program, checkpoint)
     if step > end:
         raise UsageError(
@@ -177,12 +208,12 @@ def _reopen(folder: RunFolder, program: Program, old: RunConfig) -> TrainingRun 
             f"more than a total_steps of {config.total_steps}"
         )
     if state is None:
-        state = _new_state(program, initial_policy(program))
+        state = program.place(program.init(initial_policy(program)))
     elif step < end:
         state = _resumed(program, state)
         if config.total_steps != old.total_steps:
             say(_new_schedule(old.total_steps, config.total_steps, step))
-    if config != old:
+    if settings_of(config) != settings_of(old):
         hosts.lead(lambda: folder.write_config(config))
     if step < end:
         return TrainingRun(folder, program, state, checkpoint)
@@ -192,12 +223,18 @@ def _reopen(folder: RunFolder, program: Program, old: RunConfig) -> TrainingRun 
     return None
 
 
-def _train_alone(run: TrainingRun, stop: StopRequest) -> None:
+def _train_alone(run: TrainingRun | None, stop: StopRequest, observer: Observer) -> None:
+    if run is None:
+        return
+    run.observer = observer
     signal = train([run], stop)
-    if run.failure is not None:
-        raise run.failure
+    if error := observer.error or run.failure:
+        raise error
+    stopped = f"stopped and saved at step {run.step}; {stop.advice}"
     if signal is not None and run.goes_on:
-        raise Stopped(f"stopped and saved at step {run.step}; {stop.advice}", signal)
+        raise Stopped(stopped, signal)
+    if run.goes_on:
+        say(stopped)
 
 
 def _announce(run: TrainingRun) -> None:
@@ -205,25 +242,15 @@ def _announce(run: TrainingRun) -> None:
     verb = "training" if run.saved is None else f"resuming from step {run.step:,}:"
     seeds = f", {config.seeds} seeds" if config.seeds > 1 else ""
     say(f"{verb} {config.agent} on {config.env}{seeds} in {run.folder.path}")
-    if run.program.env.on_host and (count := vars(config).get("num_envs", 1)) >= _MANY_SIMULATORS:
+    if run.program.env.on_host and (count := run.program.num_envs) >= _MANY_SIMULATORS:
         _log.warning("%d simulators on the host will be slow; lower --num-envs", count)
-    if run.state.replay is not None:
-        _check_warms_up(vars(config), run.state, run.program.last_step - run.step)
-
-
-def _check_warms_up(settings: dict[str, Any], state: State, steps_left: int) -> None:
-    stored = int(state.replay.steps.min()) * settings["num_envs"]
-    if stored + steps_left < (warmup := settings["warmup_steps"]):
-        _log.warning("the run ends within its %d warmup_steps, so it will learn nothing", warmup)
-
-
-def _new_state(program: Program, policy: Policy | None) -> State:
-    state = program.init()
-    return program.place(state if policy is None else program.agent.with_policy(state, policy))
+    if isinstance(config, Config):
+        for warning in config.warnings(run.state, run.program.last_step - run.step):
+            _log.warning("%s", warning)
 
 
 def _saved_state(folder: RunFolder, program: Program, checkpoint: Checkpoint) -> State:
-    state = restore_state(folder, checkpoint, program.template)
+    state = restore_state(folder, checkpoint, program.template, lambda: program.new_part("replay"))
     if int(state.clock.iteration.max()) * program.agent.steps_per_iteration != checkpoint.step:
         raise UsageError(f"the steps in an iteration were changed in {folder.config}; undo that")
     return state
@@ -231,19 +258,30 @@ def _saved_state(folder: RunFolder, program: Program, checkpoint: Checkpoint) ->
 
 def _resumed(program: Program, state: State) -> State:
     if program.env.on_host:  # Simulators cannot be saved, so their episodes start again.
-        state = state._replace(actors=program.new_actors(int(state.clock.iteration.max())))
+        state = state._replace(actors=program.new_part("actors", int(state.clock.iteration.max())))
     return program.place(state)
 
 
-def changes_for(folder: RunFolder, wanted: RunConfig) -> dict[str, Any]:
-    """What `train --resume` alters in the run that it finds. It never shortens one."""
-    total = max(folder.read_config().total_steps, wanted.total_steps)
-    return allowed_changes(folder, vars(wanted) | {"total_steps": total})
+def continued(folder: RunFolder, wanted: RunConfig) -> RunConfig:
+    """The config with which `train --resume` goes on in `folder`. It never shortens a run."""
+    stored = _stored(folder, wanted)
+    config = configs.replace(wanted, total_steps=max(stored.total_steps, wanted.total_steps))
+    _changes(folder, settings_of(stored), settings_of(config))
+    return config
 
 
 def allowed_changes(folder: RunFolder, wanted: dict[str, Any]) -> dict[str, Any]:
     """Those of the `wanted` settings that differ from the run's, if it can continue with them."""
-    saved = vars(folder.read_config())
+    return _changes(folder, settings_of(folder.read_config()), wanted)
+
+
+def _stored(folder: RunFolder, config: RunConfig) -> RunConfig:
+    """The config in `folder`, if its agent is that of `config`. So it imports nothing new."""
+    _changes(folder, {"agent": folder.read_outline().agent}, {"agent": config.agent})
+    return configs.merge(folder.read_settings())
+
+
+def _changes(folder: RunFolder, saved: dict[str, Any], wanted: dict[str, Any]) -> dict[str, Any]:
     changes = {name: value for name, value in wanted.items() if value != saved.get(name)}
     for name, value in changes.items():
         if name not in _MAY_CHANGE:

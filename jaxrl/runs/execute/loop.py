@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxrl.runs import hosts
+from jaxrl.runs.execute.batching import Batch
 from jaxrl.runs.execute.signals import StopRequest
 from jaxrl.runs.execute.training_run import Diverged, TrainingRun
 from jaxrl.runs.report.progress import Progress
@@ -23,15 +24,21 @@ _SAVE_SECONDS, _SAVE_SHARE = 10.0, 0.05
 
 
 class _Plan(NamedTuple):
-    """What depends on a host's clock or signals, and so has to be agreed among hosts."""
+    """What depends on a host's clock, signals or callback, and so has to be agreed among hosts."""
 
     chunk: int
     save: bool
     signal: int | None
+    enough: bool
+    """Whether a callback has asked to stop."""
+
+    @property
+    def stops(self) -> bool:
+        return self.signal is not None or self.enough
 
     def agreed(self) -> "_Plan":
-        chunks, saves, signals = zip(*hosts.gather(self), strict=True)
-        return _Plan(min(chunks), any(saves), next(filter(None, signals), None))
+        chunks, saves, signals, enough = zip(*hosts.gather(self), strict=True)
+        return _Plan(min(chunks), any(saves), next(filter(None, signals), None), any(enough))
 
 
 class Loop:
@@ -39,6 +46,7 @@ class Loop:
 
     def __init__(self, runs: list[TrainingRun]) -> None:
         self.runs, self.program, self.timetable = runs, runs[0].program, runs[0].timetable
+        self.batch = Batch(self.program, len(runs))
         self.iteration = min(run.iteration for run in runs)
         self.last_save, self.save_seconds = time.monotonic(), 0.0
 
@@ -47,33 +55,31 @@ class Loop:
         return self.iteration * self.program.agent.steps_per_iteration
 
     def run(self, stop: StopRequest) -> int | None:
-        """Runs to the horizon or until `stop`, and saves. Returns the signal that stopped it.
+        """Runs to the horizon or until it is stopped, and saves. Returns any signal.
 
         A run that diverges is left behind, with its `failure`.
         """
         self._save()
         if stop.signal is None:
-            self.program.compile(self.runs[0].state, len(self.runs))
+            self.batch.compile(self.runs[0].state)
         self.last_save = time.monotonic()
         for run in self.runs:
             run.start_clock()
+        plan = _Plan(1, False, stop.signal, False).agreed()
         with contextlib.closing(Progress(self.step, self.program.last_step)) as progress:
-            signal = self._train(stop, progress)
+            while self._unfinished() and not plan.stops:
+                plan = self._plan(self._advance(plan.chunk), stop)
+                if plan.save:
+                    self._try_to_save()
+                if self._sound():
+                    progress.update(self.step, self._returns())
         stop.acknowledged.set()
         self._save()
-        return signal
-
-    def _train(self, stop: StopRequest, progress: Progress) -> int | None:
-        plan = _Plan(1, False, stop.signal).agreed()
-        while self._unfinished() and plan.signal is None:
-            chunk = self._advance(plan.chunk)
-            if not self._sound():
-                break
-            plan = _Plan(chunk, self._save_is_due(), stop.signal).agreed()
-            if plan.save:
-                self._try_to_save()
-            progress.update(self.step, self._returns())
         return plan.signal
+
+    def _plan(self, chunk: int, stop: StopRequest) -> _Plan:
+        enough = any(run.observer.wants_stop for run in self.runs)
+        return _Plan(chunk, self._save_is_due(), stop.signal, enough).agreed()
 
     def _advance(self, chunk: int) -> int:
         """Runs up to `chunk` iterations, and returns how many the next call should take.
@@ -86,7 +92,7 @@ class Loop:
         count = min(first + chunk, self.timetable.next_stop(first), *ahead) - first
         began = time.monotonic()
         parts = [(run.program, run.state, run.report) for run in runs]
-        results = self.program.advance_all(parts, count, len(self.runs))
+        results = self.batch.advance(parts, count)
         seconds = time.monotonic() - began
         for run, result in zip(runs, results, strict=True):
             run.move_to(*result)

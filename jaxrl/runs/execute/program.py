@@ -1,9 +1,7 @@
 """A run's compiled functions, spread over its seeds and devices."""
 
 import copy
-import dataclasses
 import functools
-import operator
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -17,9 +15,11 @@ from jaxtyping import Array, Bool, Float, Int, PyTree
 from jaxrl.core.agent import Agent, State, num_iterations
 from jaxrl.core.evaluation import Episodes, play_episodes
 from jaxrl.core.metrics import Tally, per_episode
+from jaxrl.core.policy import Policy
 from jaxrl.primitives import memory
 from jaxrl.runs import hosts
-from jaxrl.runs.execute import sharding, workers
+from jaxrl.runs.execute import contract, sharding, workers
+from jaxrl.runs.store import config as configs
 from jaxrl.runs.store.config import RunConfig, make_agent
 from jaxrl.runs.store.loading import open_expert
 from jaxrl_envs import Env, UsageError, make_env
@@ -29,14 +29,10 @@ MAX_BAD_SPELL = 5
 """A run stops after this many bad iterations in a row. In a bad one, at least 1% of the steps
 blow up, and they outnumber the episodes that end well."""
 
-_COPIES = 3
+REPLAY_COPIES = 3
 """Of a replay, at most, while Orbax writes it or `lax.map` passes it from seed to seed."""
 
-_MOST_RUNS, _MOST_SEEDS, _MOST_ENVS = 32, 512, 2048
-"""Of runs that train at once. Each run and seed holds files open, and more environments than these
-keep an accelerator busy by themselves."""
-
-_DEVICES, _SEEDS, _RUNS = "devices", "seeds", "runs"
+_DEVICES, _SEEDS = "devices", "seeds"
 
 Shared = tuple[dict[str, Any], Any]
 """The arguments that all seeds and devices share: the traced settings, and one whole number."""
@@ -49,7 +45,7 @@ class Report(NamedTuple):
     bad_spell: Float[Array, ""]
     """Bad iterations in a row, up to now."""
     finite: Bool[Array, ""]
-    """Whether every loss has been."""
+    """Whether every metric has been, but for those of episodes."""
 
     def pack(self, xp: ModuleType) -> Float[Array, "... M"]:
         """As one array of `xp`, which crosses to or from a device much faster than many."""
@@ -63,7 +59,7 @@ class Report(NamedTuple):
 
 
 def side_by_side(env: Env) -> bool:
-    """Whether seeds share kernels through `vmap`. On a CPU, turns keep each `cond` a branch."""
+    """Whether seeds share kernels through `vmap`. A CPU loops, to keep `cond` a branch."""
     return not env.on_host and backend.on_accelerator()
 
 
@@ -84,14 +80,16 @@ class Program:
     """
 
     def __init__(self, config: RunConfig, traced: tuple[str, ...] = ()) -> None:
-        self.config, self._floats = config, _floats(config, traced)
-        self.env = make_env(config.env, **config.env_args)
-        self._mesh = _mesh(config, self.env)
+        self.config, self.env = config, make_env(config.env, **config.env_args)
+        # Simulators on the host belong to one agent, and each trace with other floats builds one.
+        self.floats = _floats(config, () if self.env.on_host else traced)
+        self._mesh, expert = _mesh(config, self.env), open_expert(config, self.env)
         axis_name = _DEVICES if config.devices > 1 else None
         self._make_agent = functools.partial(
-            make_agent, env=self.env, axis_name=axis_name, expert=open_expert(config)
+            make_agent, env=self.env, axis_name=axis_name, expert=expert
         )
         self.agent = self._make_agent(config)
+        contract.check_agent(self.agent)
         self.horizon = num_iterations(config.total_steps, self.agent.steps_per_iteration)
         self.last_step = self.horizon * self.agent.steps_per_iteration
         self._axes = (config.seeds,) if config.seeds > 1 else ()
@@ -101,48 +99,62 @@ class Program:
         self._layout = State(whole, split, split, whole, whole, whole)  # pyright: ignore
         self._init = self._spread(self._init_one, whole, self._layout)
         self.template: State = self._init.eval_shape(self.seeds, self._shared(0))
-        _check_memory(config, self.env, memory.size_of(self.template.replay))
-        step = self._spread(lambda agent, state, _: agent.step(state)[1], self._layout, whole)
+        self._check_template()
+        step = self._spread(lambda *x: contract.checked_metrics(*x[:2]), self._layout, whole)
         self.metric_names = sorted(step.eval_shape(self.template, self._shared(0)))
         carry = (self._layout, whole)
-        self._vmapped = (_SEEDS,) if self._axes and side_by_side(self.env) else ()
-        advance = functools.partial(self._advance_one, axes=self._vmapped)
-        self._advance = self._spread(advance, carry, carry, donate=True)
+        self._advance = self._spread(self.iterate, carry, carry, donate=True)
         self._advance.eval_shape((self.template, self.blank_report().pack(np)), self._shared(0))
         self._evaluate = jax.jit(self._for_all_seeds(self._evaluate_one))
-        self._compiled: dict[int | str, Any] = {}
+        self.compiled: dict[int | str, Any] = {}
+        """`evaluate`, and `advance` for each number of runs. `with_floats_of` shares them."""
+
+    @property
+    def num_envs(self) -> int:
+        """Of one seed, on all devices."""
+        shapes = (x.shape[len(self._axes) :] for x in jax.tree.leaves(self.template.actors))
+        return next((shape[0] for shape in shapes if shape and shape[0]), 1)
 
     def with_floats_of(self, config: RunConfig) -> "Program":
         """The same compiled functions, for a `config` that differs only in what is traced."""
         other = copy.copy(self)
-        other.config, other._floats = config, _floats(config, tuple(self._floats))
+        other.config, other.floats = config, _floats(config, tuple(self.floats))
         other.agent = self._make_agent(config)
         return other
 
-    def init(self) -> State:
-        return self._init(self.seeds, self._shared(0))
+    def agent_with(self, floats: dict[str, Any]) -> Agent:
+        """The agent, with tracers for its `floats`."""
+        return self._make_agent(configs.replace(self.config, **floats)) if floats else self.agent
 
-    def new_actors(self, iteration: int) -> PyTree:
-        """Environments at the start of other episodes than the run began with."""
-        # Under one `jit`, the rest of the state, with its replay, is never allocated.
-        actors = jax.jit(lambda *arguments: self._init(*arguments).actors)
-        return actors(self.seeds, self._shared(iteration))
+    def init(self, policy: Policy | None = None) -> State:
+        """A new state, with the weights of `policy` if there is one."""
+        state = self._init(self.seeds, self._shared(0))
+        if policy is None:
+            return state
+        with_policy = jax.vmap(self.agent.with_policy) if self._axes else self.agent.with_policy
+        state = with_policy(state, policy)
+        # A target network may now be the very arrays of the weights, which cannot both be donated.
+        return state._replace(learner=jax.tree.map(jnp.copy, state.learner))
 
-    def compile(self, state: State, runs: int = 1) -> None:
-        """Compiles `advance`, for so many runs, and `evaluate`, so that no call takes longer."""
-        if runs not in self._compiled:
-            self._compiled[runs] = self._compile_advance(state, runs)
-        if "evaluate" not in self._compiled and self.config.eval_episodes and hosts.is_leader():
-            self._compiled["evaluate"] = self._evaluate.lower(*self._to_evaluate(state)).compile()
+    def new_part(self, name: str, iteration: int = 0) -> PyTree:
+        """One field of a new state. On the host, each `iteration` starts other episodes."""
+        # Under one `jit`, the rest of the state is never allocated.
+        part = jax.jit(lambda *arguments: getattr(self._init(*arguments), name))
+        return part(self.seeds, self._shared(iteration))
 
-    def most_together(self) -> int:
-        """How many runs of this program to train at once. Only an accelerator gains by several."""
-        config = self.config
-        if not side_by_side(self.env) or config.devices > 1:
-            return 1
-        envs = config.seeds * vars(config).get("num_envs", 1)
-        room = memory.on_devices(1) // ((_COPIES + 1) * memory.size_of(self.template))
-        return max(1, min(_MOST_RUNS, _MOST_ENVS // envs, _MOST_SEEDS // config.seeds, room))
+    def compile(self, state: State) -> None:
+        """Compiles `advance` and `evaluate`, so that no call takes longer than the others."""
+        if 1 not in self.compiled:
+            arguments = (state, self.blank_report().pack(np)), self._shared(0)
+            if self._axes and self.config.devices == 1 and not backend.on_accelerator():
+                self.compiled[1] = workers.compile(self._advance, *arguments)
+            else:
+                self.compiled[1] = self._advance.lower(*arguments).compile()
+        self.compile_evaluation(state)
+
+    def compile_evaluation(self, state: State) -> None:
+        if "evaluate" not in self.compiled and self.config.eval_episodes and hosts.is_leader():
+            self.compiled["evaluate"] = self._evaluate.lower(*self._to_evaluate(state)).compile()
 
     def place(self, state: State) -> State:
         """Puts a state on the devices, with this run's horizon."""
@@ -156,36 +168,54 @@ class Program:
 
     def advance(self, state: State, report: Report, iterations: int) -> tuple[State, Report]:
         """Runs `iterations`, or fewer if the report shows a failure. Consumes `state`."""
-        state, packed = self._compiled[1]((state, report.pack(np)), self._shared(iterations))
+        state, packed = self.compiled[1]((state, report.pack(np)), self._shared(iterations))
         return state, report.unpack(np.array(packed))  # pyright: ignore[reportArgumentType]
-
-    def advance_all(
-        self, runs: list[tuple["Program", State, Report]], iterations: int, width: int
-    ) -> list[tuple[State, Report]]:
-        """`advance` for up to `width` runs at one iteration, with programs from `with_floats_of`.
-
-        A failure in one stops them all. Copies of the first fill any places that are left.
-        """
-        if width == 1:
-            return [program.advance(state, report, iterations) for program, state, report in runs]
-        padded = runs + runs[:1] * (width - len(runs))
-        carries = [(state, report.pack(np)) for _, state, report in padded]
-        floats = [program._floats for program, *_ in padded]
-        results = self._compiled[width](carries, floats, np.int32(iterations))[: len(runs)]
-        return [(state, self.blank_report().unpack(np.array(x))) for state, x in results]  # pyright: ignore[reportArgumentType]
 
     def evaluate(self, state: State) -> Episodes:
         """Fresh episodes for each seed, drawn from its number and the iteration alone."""
-        return jax.device_get(self._compiled["evaluate"](*self._to_evaluate(state)))
+        return jax.device_get(self.compiled["evaluate"](*self._to_evaluate(state)))
 
-    def _compile_advance(self, state: State, runs: int) -> Callable[..., Any]:
-        carry, (floats, count) = (state, self.blank_report().pack(np)), self._shared(0)
-        if runs > 1:
-            together = jax.jit(self._advance_together)
-            return together.lower([carry] * runs, [floats] * runs, count).compile()
-        if self._axes and self.config.devices == 1 and not backend.on_accelerator():
-            return workers.compile(self._advance, carry, (floats, count))
-        return self._advance.lower(carry, (floats, count)).compile()
+    def iterate(
+        self, agent: Agent, carry: tuple[State, Array], count: Array, axes: tuple[str, ...] = ()
+    ) -> tuple[State, Array]:
+        """`advance` for one seed, to be traced. `axes` name any `vmap`s but that over seeds."""
+        axes += (_SEEDS,) if self._axes and side_by_side(self.env) else ()
+
+        def common(x: PyTree) -> PyTree:
+            """One value along the `axes`, so that loops and conds on it stay such."""
+            return functools.reduce(jax.lax.pmax, axes, x)
+
+        state, report = carry[0], self.blank_report().unpack(carry[1])
+        state = state._replace(clock=common(state.clock))
+        end = state.clock.iteration + count
+
+        def goes_on(carry: tuple[State, Report]) -> Array:
+            state, report = carry
+            failed = ~report.finite | (report.bad_spell >= MAX_BAD_SPELL)
+            return (state.clock.iteration < end) & (common(failed.astype(jnp.int32)) == 0)
+
+        def step(carry: tuple[State, Report]) -> tuple[State, Report]:
+            before, report = carry
+            state, metrics = agent.step(before)
+            state = state._replace(clock=before.clock.tick())  # The loop ends, whatever `step` did.
+            metrics = {name: jnp.asarray(x, jnp.float32) for name, x in metrics.items()}
+            checked = jnp.stack([x for name, x in metrics.items() if not per_episode(name)])
+            diverged, steps = metrics["diverged"], agent.steps_per_iteration
+            bad = (diverged > metrics["episodes"]) & (diverged >= steps / 100)
+            spell = jnp.where(bad, report.bad_spell + 1, 0)
+            return state, Report(report.tally.add(metrics), spell, jnp.isfinite(checked).all())
+
+        state, report = jax.lax.while_loop(goes_on, step, (state, report))
+        return state, report.pack(jnp)
+
+    def _check_template(self) -> None:
+        config = self.config
+        _check_memory(config, self.env, memory.size_of(self.template.replay))
+        # The agents in the registry are tested for this, and may have no room on one device.
+        if config.devices > 1 and ":" in config.agent:
+            alone = functools.partial(self._init_one, self._make_agent(config, axis_name=None))
+            init = over_seeds(lambda seed: alone(seed, jnp.int32(0)), config.seeds, self.env)
+            contract.check_split(self.template, jax.eval_shape(init, self.seeds))
 
     def _to_evaluate(self, state: State) -> tuple[PyTree, Shared]:
         """The first device evaluates alone, with its own copy of the learner."""
@@ -194,18 +224,13 @@ class Program:
         return (learner, self.seeds), self._shared(np.asarray(state.clock.iteration).max())
 
     def _shared(self, number: int) -> Shared:
-        return self._floats, np.int32(number)
-
-    def _agent_with(self, floats: dict[str, Any]) -> Agent:
-        return (
-            self._make_agent(dataclasses.replace(self.config, **floats)) if floats else self.agent
-        )
+        return self.floats, np.int32(number)
 
     def _for_all_seeds(self, function: Any) -> Callable[[PyTree, Shared], PyTree]:
         """From `function(agent, x, number)` for one seed, to one of `x` for all and `Shared`."""
 
         def mapped(x: PyTree, shared: Shared) -> PyTree:
-            agent, number = self._agent_with(shared[0]), shared[1]
+            agent, number = self.agent_with(shared[0]), shared[1]
             return over_seeds(lambda x: function(agent, x, number), self.config.seeds, self.env)(x)
 
         return mapped
@@ -221,51 +246,9 @@ class Program:
         key = jax.random.key(seed)
         if self.env.on_host:  # Only these start episodes again when they resume.
             key = jnp.where(iteration > 0, jax.random.fold_in(key, iteration), key)
-        return agent.init(key, self.config.total_steps)
-
-    def _advance_one(
-        self, agent: Agent, carry: tuple[State, Array], count: Array, axes: tuple[str, ...]
-    ) -> tuple[State, Array]:
-        def common(x: PyTree) -> PyTree:
-            """One value along the `axes` of `vmap`, so that loops and conds on it stay such."""
-            return functools.reduce(jax.lax.pmax, axes, x)
-
-        state, report = carry[0], self.blank_report().unpack(carry[1])
-        state = state._replace(clock=common(state.clock))
-        if state.replay is not None:
-            state = state._replace(replay=state.replay._replace(steps=common(state.replay.steps)))
-        end = state.clock.iteration + count
-
-        def goes_on(carry: tuple[State, Report]) -> Array:
-            state, report = carry
-            failed = ~report.finite | (report.bad_spell >= MAX_BAD_SPELL)
-            return (state.clock.iteration < end) & (common(failed.astype(jnp.int32)) == 0)
-
-        def iterate(carry: tuple[State, Report]) -> tuple[State, Report]:
-            state, report = carry
-            state, metrics = agent.step(state)
-            checked = jnp.stack([x for name, x in metrics.items() if not per_episode(name)])
-            diverged, steps = metrics["diverged"], agent.steps_per_iteration
-            bad = (diverged > metrics["episodes"]) & (diverged >= steps / 100)
-            spell = jnp.where(bad, report.bad_spell + 1, 0)
-            return state, Report(report.tally.add(metrics), spell, jnp.isfinite(checked).all())
-
-        state, report = jax.lax.while_loop(goes_on, iterate, (state, report))
-        return state, report.pack(jnp)
-
-    def _advance_together(
-        self, carries: list[tuple[State, Array]], floats: list[dict[str, Any]], count: Array
-    ) -> list[tuple[State, Array]]:
-        """The carries of runs with their own `floats`, advanced under one `vmap`."""
-
-        def advance(carry: tuple[State, Array], floats: dict[str, Any]) -> tuple[State, Array]:
-            agent, axes = self._agent_with(floats), (_RUNS, *self._vmapped)
-            one = functools.partial(self._advance_one, agent, count=count, axes=axes)
-            return over_seeds(one, self.config.seeds, self.env)(carry)
-
-        stacked = (jax.tree.map(lambda *x: jnp.stack(x), *trees) for trees in (carries, floats))
-        results = jax.vmap(advance, axis_name=_RUNS)(*stacked)
-        return [jax.tree.map(operator.itemgetter(i), results) for i in range(len(carries))]
+        state = agent.init(key, self.config.total_steps)
+        contract.check_state(state, self.config.devices)
+        return state
 
     def _evaluate_one(self, agent: Agent, x: tuple[PyTree, Array], iteration: Array) -> Episodes:
         (learner, seed), config = x, self.config
@@ -275,18 +258,20 @@ class Program:
 
 
 def _floats(config: RunConfig, names: tuple[str, ...]) -> dict[str, np.float32]:
-    return {name: np.float32(getattr(config, name)) for name in names}
+    return {name: np.float32(configs.settings_of(config)[name]) for name in names}
 
 
 def _check_memory(config: RunConfig, env: Env, replay_bytes: int) -> None:
     """The agent checks one replay. A run may have several, and copies of them."""
     if config.seeds > 1:
-        needed = replay_bytes * (1 if side_by_side(env) else _COPIES)
+        needed = replay_bytes * (1 if side_by_side(env) else REPLAY_COPIES)
         what = f"the replay of {config.seeds} seeds"
         memory.check_fits(what, needed, memory.on_devices(config.devices))
     if config.save_replay:
-        advice = "lower replay_size, or leave it out of checkpoints with --no-save-replay"
-        memory.check_fits("saving the replay", _COPIES * replay_bytes, memory.on_host(), advice)
+        advice = "make it smaller, or leave it out of checkpoints with --no-save-replay"
+        memory.check_fits(
+            "saving the replay", REPLAY_COPIES * replay_bytes, memory.on_host(), advice
+        )
 
 
 def _mesh(config: RunConfig, env: Env) -> Mesh:

@@ -9,24 +9,23 @@ import math
 import os
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from jaxrl.runs import hosts
-from jaxrl.runs.execute import grid, lifecycle
+from jaxrl.runs.execute import batching, grid, lifecycle
 from jaxrl.runs.execute.grid import Point
 from jaxrl.runs.execute.program import Program
 from jaxrl.runs.execute.signals import StopRequest
 from jaxrl.runs.execute.training_run import TrainingRun
-from jaxrl.runs.execute.warm_start import initial_policy
 from jaxrl.runs.report import plots, ranking
-from jaxrl.runs.report.logs import read_rows
 from jaxrl.runs.report.progress import say
-from jaxrl.runs.store.config import RunConfig, traceable
+from jaxrl.runs.store.config import RunConfig, settings_of, traceable
 from jaxrl.runs.store.files import write_atomically
 from jaxrl.runs.store.folder import RunFolder
-from jaxrl_envs import UsageError, make_env
+from jaxrl.runs.store.metrics import read_rows
+from jaxrl_envs import UsageError
 from jaxrl_envs.support.files import accessing
 
 _log = logging.getLogger(__name__)
@@ -39,26 +38,44 @@ _AXIS = re.compile(r"(?:^|,)([\w.]+)=")
 
 
 class _Programs:
-    """Makes one program for all the configs that differ only in the floats on the `axes`."""
+    """A program for each config. Those that differ only in floats on the `axes` compile once."""
 
     def __init__(self, axes: list[str]) -> None:
         self.axes = axes
         self.known: dict[str, Program] = {}
-        self.on_host: dict[str, bool] = {}
-
-    def traced(self, config: RunConfig) -> tuple[str, ...]:
-        """Nothing on the host: its simulators belong to one agent, and each trace builds one."""
-        if (env := repr((config.env, config.env_args))) not in self.on_host:
-            self.on_host[env] = make_env(config.env, **config.env_args).on_host
-        return () if self.on_host[env] else traceable(config, self.axes)
-
-    def shape(self, config: RunConfig) -> str:
-        return repr(vars(config) | dict.fromkeys(self.traced(config), ...))
+        self.first: dict[str, Program] = {}
 
     def __call__(self, config: RunConfig) -> Program:
-        if (shape := self.shape(config)) not in self.known:
-            self.known[shape] = Program(config, self.traced(config))
-        return self.known[shape].with_floats_of(config)
+        if (key := _shape(config, ())) not in self.known:
+            floats = traceable(config, self.axes)
+            if (first := self.first.get(shape := _shape(config, floats))) is None:
+                self.known[key] = self.first[shape] = _traced_if_possible(config, floats)
+            else:
+                self.known[key] = first.with_floats_of(config) if first.floats else Program(config)
+        return self.known[key]
+
+    def forget(self, shape: str) -> None:
+        """Frees what was compiled for the programs of one `_shape_of`."""
+        for table in (self.known, self.first):
+            for key in [key for key, program in table.items() if _shape_of(program) == shape]:
+                del table[key]
+
+
+def _shape(config: RunConfig, traced: Iterable[str]) -> str:
+    return repr(settings_of(config) | dict.fromkeys(traced, ...))
+
+
+def _shape_of(program: Program) -> str:
+    """Programs of one shape share their compiled functions."""
+    return _shape(program.config, program.floats)
+
+
+def _traced_if_possible(config: RunConfig, floats: tuple[str, ...]) -> Program:
+    """A user's agent or config may branch on a float, or hand it to what takes no tracer."""
+    if floats:
+        with contextlib.suppress(TypeError):  # JAX's errors for a misused tracer are among these.
+            return Program(config, floats)
+    return Program(config)
 
 
 def sweep(
@@ -75,15 +92,15 @@ def sweep(
     programs, groups = _Programs(list(points[0].values)), {}
     for point in points:
         with _naming(point):
-            groups.setdefault(programs.shape(programs(point.config).config), []).append(point)
+            groups.setdefault(_shape_of(programs(point.config)), []).append(point)
 
     name = out or hosts.lead(lambda: str(RunFolder.new(label, Path("runs")).path))
     home, failed = RunFolder(name).path, []
     say(f"sweeping {len(points)} points in {home}; programs to compile: {len(groups)}")
     for shape, group in groups.items():
-        for batch in _batches(group, programs.known[shape].most_together()):
+        for batch in _batches(group, batching.most_together(programs(group[0].config))):
             failed += _train(batch, home, programs)
-        del programs.known[shape]
+        programs.forget(shape)
     hosts.lead(lambda: _report(home, points, failed))
     if len(failed) == len(points):
         raise UsageError("training failed at every point of the grid")
@@ -99,11 +116,17 @@ def _train(points: list[Point], home: Path, programs: _Programs) -> list[str]:
     """Starts or continues the runs of `points`, in step. Names those that diverge."""
     again = f"to continue, repeat the line with --out {shlex.quote(str(home))} --resume"
     with StopRequest() as stop, contextlib.ExitStack() as stack:
-        opened = {p.name: stack.enter_context(_opening(p, home, programs, stop)) for p in points}
+        opened = {}
+        for point in points:
+            hosts.check_same(settings_of(point.config))
+            opening = lifecycle.opening(
+                point.config, RunFolder(home / point.name), True, stop, programs
+            )
+            opened[point.name] = stack.enter_context(opening)
         stop.advice = again
         groups: dict[str, list[TrainingRun]] = {}
         for run in filter(None, opened.values()):  # One that was extended alone is longer now.
-            groups.setdefault(programs.shape(run.config), []).append(run)
+            groups.setdefault(_shape_of(run.program), []).append(run)
         for runs in groups.values():
             stop.acknowledged.clear()
             lifecycle.train(runs, stop)
@@ -113,19 +136,6 @@ def _train(points: list[Point], home: Path, programs: _Programs) -> list[str]:
     for signal in filter(None, hosts.gather(stop.signal)):
         raise lifecycle.Stopped(f"stopped and saved at {points[0].name}; {again}", signal)
     return list(failures)
-
-
-def _opening(
-    point: Point, home: Path, programs: _Programs, stop: StopRequest
-) -> contextlib.AbstractContextManager[TrainingRun | None]:
-    folder = RunFolder(home / point.name)
-    hosts.check_same(vars(point.config))
-    if hosts.lead(folder.holds_run):
-        changes = lifecycle.changes_for(folder, point.config)
-        return lifecycle.reopening(folder, changes, stop, programs)
-    hosts.lead(folder.check_is_free)
-    program = programs(point.config)
-    return lifecycle.creating(folder, program, initial_policy(program), stop)
 
 
 def _check_folder(home: RunFolder, points: list[Point], resume: bool) -> None:
@@ -143,7 +153,7 @@ def _check_folder(home: RunFolder, points: list[Point], resume: bool) -> None:
     wanted = {point.name: point.config for point in points}
     for run in home.runs_inside():
         if (name := run.path.name) in wanted:
-            lifecycle.changes_for(run, wanted[name])
+            lifecycle.continued(run, wanted[name])
         elif _AXIS.findall(name) in map(_AXIS.findall, wanted):
             _log.warning("%s is not on this grid, so it stays out of the results", run.path)
         else:

@@ -10,6 +10,7 @@ from jaxrl.core.agent import State
 from jaxrl.core.metrics import Tally
 from jaxrl.runs import hosts
 from jaxrl.runs.execute.journal import Journal
+from jaxrl.runs.execute.observer import Observer
 from jaxrl.runs.execute.program import MAX_BAD_SPELL, Program, Report
 from jaxrl.runs.execute.timetable import Timetable
 from jaxrl.runs.store import arrays
@@ -34,13 +35,13 @@ class TrainingRun:
         self.batch = program.agent.steps_per_iteration
         self.timetable = Timetable.of(self.config, self.batch, program.horizon)
         self.state, self.report = state, program.blank_report()
-        self.iteration, self.seconds_before, self.saved = 0, 0.0, None
+        self.iteration, self.seconds_before, self.saved = _iteration(state), 0.0, None
         if checkpoint is not None:
-            self.iteration, self.saved = checkpoint.step // self.batch, checkpoint.step
-            self.seconds_before = checkpoint.notes["wall_time"]
+            self.saved, self.seconds_before = checkpoint.step, checkpoint.notes["wall_time"]
             self.report = self.report._replace(tally=self._read_tally(checkpoint.notes["tally"]))
 
         self.failure: Diverged | None = None
+        self.observer = Observer()
         self.returns: dict[str, float] = {}
         """The latest of training and of evaluation, to show."""
         self.checkpoints = Checkpoints(folder.checkpoints)
@@ -64,16 +65,14 @@ class TrainingRun:
         self.state, self.report = state, report
         self.failure = self._diagnose()
         if self.failure is None:
-            self.iteration = int(np.max(jax.device_get(state.clock.iteration)))
+            self.iteration = _iteration(state)
             if self.timetable.logs(self.iteration):
                 self._log()
 
     def save(self) -> None:
         if self.saved == self.step:
             return
-        policy = arrays.flatten(self.program.agent.policy(self.state))
-        if not all(np.isfinite(x).all() for x in policy.values()):
-            raise Diverged(f"the weights are not finite at step {self.step}, so are not saved")
+        policy = finite_policy(self.program, self.state)
         tally = jax.tree.map(np.ndarray.tolist, self.report.tally._asdict())
         notes = {"wall_time": self._seconds(), "tally": tally}
         state = self.state if self.config.save_replay else self.state._replace(replay=None)
@@ -100,7 +99,8 @@ class TrainingRun:
         (step, then), self.last_row = self.last_row, (self.step, time.monotonic())
         rate = (self.step - step) / (self.last_row[1] - then)
         timings = {"steps_per_second": rate, "wall_time": self._seconds()}
-        self.journal.write(self.step, columns, timings)
+        for row in self.journal.write(self.step, columns, timings):
+            self.observer.show(row)
         for label, name in (("return", "episode_return"), ("eval", "eval_return")):
             if name in columns and not np.isnan(columns[name]).all():
                 self.returns[label] = float(np.nanmean(columns[name]))
@@ -133,3 +133,16 @@ class TrainingRun:
 
     def _seconds(self) -> float:
         return self.seconds_before + time.monotonic() - self.began
+
+
+def finite_policy(program: Program, state: State) -> arrays.Arrays:
+    """The policy as it is saved."""
+    policy = arrays.flatten(program.agent.policy(state))
+    if not all(np.isfinite(x).all() for x in policy.values()):
+        step = _iteration(state) * program.agent.steps_per_iteration
+        raise Diverged(f"the weights are not finite at step {step}, so are not saved")
+    return policy
+
+
+def _iteration(state: State) -> int:
+    return int(np.max(jax.device_get(state.clock.iteration)))

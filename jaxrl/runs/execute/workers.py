@@ -1,4 +1,4 @@
-"""On a CPU, running one compiled function on several parts of the seeds at once.
+"""On a CPU, a worker thread for each core, running one compiled function on a part of the seeds.
 
 A small agent's kernels are too short for XLA to share among cores, but whole seeds are not.
 """
@@ -15,27 +15,27 @@ from jaxtyping import PyTree
 from jaxrl.primitives import memory
 from jaxrl_envs.support.machine import cores
 
-_MOST_LANES = 64
+_MOST_PARTS = 64
 _MOST_BYTES = 2**28
 """Of state, which each call copies twice."""
 
 
 def count(seeds: int) -> int:
     """The fewest equal parts with which the cores finish soonest."""
-    divisors = [n for n in range(1, _MOST_LANES + 1) if seeds % n == 0]
+    divisors = [n for n in range(1, _MOST_PARTS + 1) if seeds % n == 0]
     return min(divisors, key=lambda n: -(-n // cores()) * (seeds // n))
 
 
 def compile(function: Any, x: PyTree, shared: PyTree) -> Callable[[PyTree, PyTree], PyTree]:
     """The jitted `function(x, shared)`, which maps over the first axis of `x`, compiled."""
-    lanes = count(len(jax.tree.leaves(x)[0])) if memory.size_of(x) <= _MOST_BYTES else 1
-    if lanes == 1:
+    num_parts = count(len(jax.tree.leaves(x)[0])) if memory.size_of(x) <= _MOST_BYTES else 1
+    if num_parts == 1:
         return function.lower(x, shared).compile()
 
     @jax.jit
     def split(x: PyTree) -> list[PyTree]:
-        parts = jax.tree.map(lambda x: x.reshape(lanes, len(x) // lanes, *x.shape[1:]), x)
-        return [jax.tree.map(lambda x, i=i: x[i], parts) for i in range(lanes)]
+        parts = jax.tree.map(lambda x: x.reshape(num_parts, len(x) // num_parts, *x.shape[1:]), x)
+        return [jax.tree.map(lambda x, i=i: x[i], parts) for i in range(num_parts)]
 
     parts = split(x)
     lowered = function.lower(parts[0], shared)

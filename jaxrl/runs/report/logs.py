@@ -5,41 +5,13 @@ import math
 import os
 import shutil
 import time
-from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from jaxrl.runs.store.folder import RunFolder
-from jaxrl_envs import UsageError
+from jaxrl.runs.store.metrics import Row, rows_with_ends
 from jaxrl_envs.support.files import accessing
 
-Row = dict[str, Any]
-
 _FLUSH_SECONDS = 2.0
-
-
-def read_rows(path: Path) -> list[Row]:
-    return [row for row, _ in _rows(path)]
-
-
-def _rows(path: Path) -> Iterator[tuple[Row, int]]:
-    """Each row with the offset of its end. A last line that was cut short is left out."""
-    if not path.exists():
-        return
-    end = 0
-    with accessing(path, "read"), path.open("rb") as file:
-        for number, line in enumerate(file, 1):
-            end += len(line)
-            if not line.endswith(b"\n") or not line.strip():
-                continue
-            try:
-                row = json.loads(line)
-                sound = isinstance(row["step"], int) and isinstance(row["seed"], int)
-            except (ValueError, KeyError, TypeError):
-                sound = False
-            if not sound:
-                raise UsageError(f"{path}, line {number}: not a row of metrics; delete the line")
-            yield row, end  # pyright: ignore[reportPossiblyUnboundVariable]
 
 
 class Logs:
@@ -58,7 +30,7 @@ class Logs:
         kept = 0
         with accessing(folder.path, "write to"):
             shutil.rmtree(folder.tensorboard, ignore_errors=True)
-            for row, end in _rows(folder.metrics):
+            for row, end in rows_with_ends(folder.metrics):
                 if row["step"] > step:
                     break
                 self._mirror(row)
@@ -66,16 +38,17 @@ class Logs:
             self.file = folder.metrics.open("ab")
             self.file.truncate(kept)
 
-    def write(self, rows: list[Row]) -> None:
-        """JSON has no NaN, so a value that is not finite is left out."""
+    def write(self, rows: list[Row]) -> list[Row]:
+        """Returns them as written: JSON has no NaN, so a value that is not finite is left out."""
+        rows = [{name: x for name, x in row.items() if math.isfinite(x)} for row in rows]
         with accessing(self.folder.metrics, "write"):
             for row in rows:
-                row = {name: value for name, value in row.items() if math.isfinite(value)}
                 self.file.write(f"{json.dumps(row)}\n".encode())
                 self._mirror(row)
             self.file.flush()
         if time.monotonic() - self.flushed > _FLUSH_SECONDS:
             self.sync()
+        return rows
 
     def sync(self) -> None:
         """Returns once all rows are on the disk."""

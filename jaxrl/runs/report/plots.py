@@ -2,20 +2,22 @@
 
 import collections
 import io
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from jaxrl.runs.report.logs import Row
 from jaxrl.runs.report.ranking import estimate
 from jaxrl.runs.store.files import write_atomically
+from jaxrl.runs.store.metrics import Row
 from jaxrl_envs import UsageError
 from jaxrl_envs.support.errors import choose
 
 _DEFAULT_METRICS = ("episode_return", "eval_return", "episode_length", "loss")
 _FORMATS = ("png", "svg", "pdf")
+_drawing = threading.Lock()  # Matplotlib's settings and fonts are shared by all threads.
 
 
 class Curve(NamedTuple):
@@ -50,7 +52,7 @@ def plot(runs: dict[str, list[Row]], path: Path, metrics: Sequence[str] = ()) ->
     columns, lines = min(len(metrics), 2), (len(metrics) + 1) // 2
     legend = 0.2 + 0.22 * len(runs)
 
-    with matplotlib.rc_context({"text.parse_math": False}):
+    with _drawing, matplotlib.rc_context({"text.parse_math": False}):
         figure = Figure(figsize=(5.5 * columns, 3.2 * lines + legend), layout="constrained")
         handles = []
         for index, metric in enumerate(metrics, 1):

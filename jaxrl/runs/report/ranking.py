@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxrl.runs.report.logs import Row
+from jaxrl.runs.store.metrics import Row
 
 _RESAMPLES = 2000
 

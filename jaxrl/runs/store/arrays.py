@@ -23,7 +23,9 @@ def flatten(tree: PyTree, copy: bool = True) -> Arrays:
         leaf = jax.random.key_data(leaf) if _is_key(leaf) else leaf
         return leaf if is_split(leaf) else np.array(leaf, copy=copy or None)
 
-    return {_name(path): fetch(leaf) for path, leaf in jax.tree.leaves_with_path(tree) if leaf.size}
+    return {
+        name_of(path): fetch(leaf) for path, leaf in jax.tree.leaves_with_path(tree) if leaf.size
+    }
 
 
 def is_split(x: Any) -> bool:
@@ -38,7 +40,7 @@ def unflatten(template: PyTree, arrays: Arrays) -> PyTree:
     def fill(path: Any, like: jax.ShapeDtypeStruct) -> Any:
         if not like.size:
             return np.zeros(like.shape, like.dtype)
-        name = _name(path)
+        name = name_of(path)
         needed = jax.eval_shape(jax.random.key_data, like) if _is_key(like) else like
         if name not in arrays:
             raise UsageError(f"{name} is needed but was not saved")
@@ -58,7 +60,7 @@ def unflatten(template: PyTree, arrays: Arrays) -> PyTree:
     return tree
 
 
-def _name(path: Any) -> str:
+def name_of(path: Any) -> str:
     return jax.tree_util.keystr(path, simple=True, separator=".")
 
 

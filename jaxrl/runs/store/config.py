@@ -1,59 +1,47 @@
 """A run's config: its own settings and its agent's in one flat record, built from layers."""
 
+import copy
 import dataclasses
 import functools
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar
 
-from jaxrl.agents.ppo.agent import ppo
-from jaxrl.agents.ppo.config import PPOConfig
-from jaxrl.agents.q_learning.config import DQNConfig, IQNConfig
-from jaxrl.agents.q_learning.dqn import dqn
-from jaxrl.agents.q_learning.iqn import iqn
-from jaxrl.agents.world_model.agent import world_model
-from jaxrl.agents.world_model.config import WorldModelConfig
 from jaxrl.core.agent import Agent
 from jaxrl.core.config import Config
 from jaxrl.core.evaluation import MAX_EPISODES
 from jaxrl.core.policy import Policy
-from jaxrl.runs.store import yaml_io
+from jaxrl.runs.store import factories, yaml_io
+from jaxrl.runs.store.factories import Factory
 from jaxrl_envs import Env, UsageError
 from jaxrl_envs.registry import ported_arguments
-from jaxrl_envs.support.errors import check_arguments, choose
-from jaxrl_envs.support.imports import import_factory
-from jaxrl_envs.support.settings import Settings, setting
+from jaxrl_envs.support.errors import choose
+from jaxrl_envs.support.settings import Settings, default_of, readable_fields, setting
+from jaxrl_envs.support.settings import read as read_value
 
 _PRESETS = Path(__file__).parents[2] / "presets"
 _MAX_STEPS = 10**18
 
 SIZES = ("default", "large")
 
+_FLAGS = ("preset", "size", "config", "out", "resume", "trust", "grid", "help", "distributed")
+_FLAGS += ("coordinator_address", "num_processes", "process_id")
+"""Of `train` and `sweep`. No agent's setting can have such a name."""
 
-class _Algorithm(NamedTuple):
-    factory: Callable[..., Agent]
-    config: type[Config]
-
-
-_AGENTS = {
-    "ppo": _Algorithm(ppo, PPOConfig),
-    "dqn": _Algorithm(dqn, DQNConfig),
-    "iqn": _Algorithm(iqn, IQNConfig),
-    "world-model": _Algorithm(world_model, WorldModelConfig),
-}
+_GIVEN = "_given"
+"""Holds the settings as they were given, if the agent's `__post_init__` changed or added any."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class RunConfig(Settings):
-    """What to train and for how long. An instance is also its agent's config."""
+    """What to train and for how long. One from `merge` is also its agent's config."""
 
-    agent: str = setting("ppo", "the algorithm, which the preset fixes")
+    agent: str = setting("ppo", "the algorithm, which the preset fixes, or my_module:factory")
     env: str = setting("CartPole-v1", "an environment id, or my_module:factory")
     env_args: dict[str, Any] = setting({}, "the environment's keyword arguments")  # noqa: RUF009
-    network: str | None = setting(None, "my_module:factory, which returns a Flax torso")
+    network: str | None = setting(None, "my_module:factory, a Linen or NNX network")
     network_args: dict[str, Any] = setting({}, "that factory's keyword arguments")  # noqa: RUF009
     init_from: str | None = setting(None, "a run, or a checkpoint in one, to take weights from")
-    imitate: str | None = setting(None, "for PPO: a run whose actions to be drawn towards")
+    imitate: str | None = setting(None, "a run whose actions to be drawn towards")
     total_steps: int = setting(500_000, "environment steps for each seed", low=1, high=_MAX_STEPS)
     seed: int = setting(0, "the first seed", low=0, high=2**31 - 1)
     seeds: int = setting(1, "how many consecutive seeds to train", low=1, high=512)
@@ -75,22 +63,97 @@ class RunConfig(Settings):
     )
     save_replay: bool = setting(True, "in checkpoints; without it, a resumed run warms up again")
 
+    _factory: ClassVar[Factory | None] = None
+
     def __post_init__(self) -> None:
-        super().__post_init__()
+        Settings.__post_init__(self)  # The agent's own runs in `agent_config`, on its own class.
         if self.network_args and self.network is None:
             raise UsageError("network_args needs a network")
-        if self.imitate and self.agent != "ppo":
-            raise UsageError(f"only ppo can imitate, not {self.agent}")
+        if self._factory is None:
+            return
+        needs = {"network": self.network, "expert": self.imitate, "axis_name": self.devices > 1}
+        for argument in filter(needs.get, needs):
+            self._factory.check_takes(argument)
+        if (own := agent_config(self)) is None:
+            return
+        given = settings_of(self)
+        names = {*getattr(own, "__dict__", ()), *(x.name for x in dataclasses.fields(own))}
+        for name in names - readable_fields(RunConfig).keys():
+            value = getattr(own, name, None)
+            if name not in given or not (value is given[name] or _equal(value, given[name])):
+                object.__setattr__(self, name, value)
+                object.__setattr__(self, _GIVEN, given)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return merge, (vars(self),)  # Its class is made at run time, so pickle cannot name it.
+        return merge, (settings_of(self),)  # Its class is made at run time, so has no name to use.
+
+
+def settings_of(config: RunConfig) -> dict[str, Any]:
+    """What `config.yaml` holds. `merge` makes the same config from it."""
+    given = vars(config).get(_GIVEN)
+    return dict(given or {name: getattr(config, name) for name in readable_fields(type(config))})
+
+
+def replace(config: RunConfig, **changes: Any) -> RunConfig:
+    """`dataclasses.replace`, but what the agent's `__post_init__` derives is derived afresh."""
+    return type(config)(**settings_of(config) | changes)
+
+
+def agent_config(config: RunConfig) -> Any:
+    """The agent's settings as an instance of its own class, or None if it has no config."""
+    if (factory := config._factory) is None or factory.config_class is None:
+        return None
+    run = readable_fields(RunConfig)
+    own = {
+        name: copy.copy(x) if isinstance(x, list | dict) else x
+        for name, x in settings_of(config).items()
+        if name not in run
+    }
+    if factory.default_config is not None:
+        return dataclasses.replace(factory.default_config, **own)
+    return factory.config_class(**own)
+
+
+def config_class(agent: str) -> type[RunConfig]:
+    """`RunConfig` joined with the config of `agent`, which is imported if it is a user's."""
+    return _joined(Factory.named(agent))
 
 
 @functools.cache
-def config_class(agent: str) -> type[RunConfig]:
-    """`RunConfig` joined with the config of `agent`."""
-    bases = (_AGENTS[choose(str(agent), _AGENTS, "agent")].config, RunConfig)
-    return dataclasses.make_dataclass("RunConfig", [], bases=bases, frozen=True, kw_only=True)
+def _joined(factory: Factory) -> type[RunConfig]:
+    own = factory.config_class
+    fields = [] if own is None else _agent_fields(factory)
+    flat = dataclasses.make_dataclass(
+        "RunConfig", fields, bases=(RunConfig,), frozen=True, kw_only=True
+    )
+    # The agent's class gives its methods, but stays out of `dataclass`, which wants it frozen.
+    return type("RunConfig", (flat, own) if own else (flat,), {"_factory": factory})
+
+
+def _agent_fields(factory: Factory) -> list[tuple[str, Any, Any]]:
+    """Those that are settings, for `make_dataclass`. The others keep their defaults."""
+    cls, found = factory.config_class, []
+    for field in dataclasses.fields(cls):
+        name, default = field.name, getattr(factory.default_config, field.name, default_of(field))
+        if name in (*readable_fields(RunConfig), *_FLAGS):
+            raise UsageError(
+                f"{cls.__name__}.{name} clashes with the run's own --{name.replace('_', '-')}; "
+                "rename or remove it"
+            )
+        if name in readable_fields(cls):
+            kind = readable_fields(cls)[name][1]
+            fresh = isinstance(default, list | dict)
+            how: Any = {"default_factory": default.copy} if fresh else {"default": default}
+            hashed = not any(word in str(kind) for word in ("list[", "dict["))
+            found.append(
+                (name, kind, dataclasses.field(**how, hash=hashed, metadata=field.metadata))
+            )
+        elif field.init and default is dataclasses.MISSING:
+            raise UsageError(
+                f"{cls.__name__}.{name} needs a default, since its type cannot be a flag: those "
+                "are numbers, strings, booleans, Literals, and tuples, lists and dicts of them"
+            )
+    return found
 
 
 def preset_names() -> list[str]:
@@ -101,29 +164,49 @@ def preset_path(name: str) -> Path:
     return _PRESETS / f"{choose(name, preset_names(), 'preset')}.yaml"
 
 
-def preset_settings(name: str, size: str = "default") -> dict[str, Any]:
+def is_preset(name: Any) -> bool:
+    """As opposed to an agent's factory, or `my_module:factory`."""
+    return not callable(name) and ":" not in str(name)
+
+
+def preset_settings(name: Any, size: str = "default") -> dict[str, Any]:
     """A preset's settings. Its file in `large` holds those that differ on one accelerator."""
-    path = preset_path(name)
-    settings = yaml_io.read_mapping(path)
-    if choose(size, SIZES, "size") == "large":
-        settings |= yaml_io.read_mapping(_PRESETS / "large" / path.name)
-    return settings
+    large = choose(str(size), SIZES, "size") == "large"
+    if is_preset(name):
+        path = preset_path(str(name))
+        settings = yaml_io.read_mapping(path)
+        return settings | (yaml_io.read_mapping(_PRESETS / "large" / path.name) if large else {})
+    agent = factories.canonical_name(name)
+    if large:
+        raise UsageError(
+            f"only presets have a large size; give the settings of {agent} as flags or in --config"
+        )
+    return {"agent": agent}
+
+
+def defaults(preset: dict[str, Any]) -> dict[str, Any]:
+    """Each setting's value under a preset; `dataclasses.MISSING` for one that must be given."""
+    return {
+        name: read_value(preset[name], kind, field) if name in preset else default_of(field)
+        for name, (field, kind) in readable_fields(config_class(preset["agent"])).items()
+    }
 
 
 def merge(base: dict[Any, Any], *overrides: dict[Any, Any]) -> RunConfig:
     """The config of `base`, which names the agent, with each of `overrides` on top in turn.
 
     Arguments merge key by key, but are dropped with the environment or network they came with,
-    except those that our lander or car shares with its original.
+    except those that one of our worlds shares with its original.
     """
-    agent = choose(str(base.get("agent")), _AGENTS, "agent")
+    agent = factories.canonical_name(base.get("agent"))
     cls = config_class(agent)
-    names = [field.name for field in dataclasses.fields(cls)]
+    names = list(readable_fields(cls))
     merged: dict[str, Any] = {}
     came_with: dict[str, Any] = {}
     for layer in (base, *overrides):
+        _check_settable(cls, layer)
         layer = canonical_keys(layer, names)
-        if str(layer.pop("agent", agent)).lower() != agent:
+        if not _is_same_agent(layer.pop("agent", agent), agent):
             raise UsageError(f"agent must be {agent} with this preset")
         for owner in ("env", "network"):
             key = f"{owner}_args"
@@ -137,32 +220,45 @@ def merge(base: dict[Any, Any], *overrides: dict[Any, Any]) -> RunConfig:
                 if isinstance(layer[key], dict) and isinstance(merged.get(key), dict):
                     layer[key] = merged[key] | layer[key]
         merged |= layer
+    for field in dataclasses.fields(cls):
+        if field.name not in merged and default_of(field) is dataclasses.MISSING:
+            flag = field.name.replace("_", "-")
+            raise UsageError(f"{field.name} has no default in {agent}; give it, as --{flag}")
     return cls(agent=agent, **merged)
+
+
+def outline(settings: dict[Any, Any]) -> RunConfig:
+    """`merge(settings)`, but with no import: a user's agent is left without its own settings."""
+    agent = factories.canonical_name(settings.get("agent"))
+    if ":" not in agent:
+        return merge(settings)
+    return RunConfig(**{k: x for k, x in settings.items() if k in readable_fields(RunConfig)})
 
 
 def read(path: Path) -> RunConfig:
     return merge(yaml_io.read_mapping(path))
 
 
+def make_network(config: RunConfig) -> Any:
+    """The user's network, if the config names one."""
+    return config.network and factories.make_network(config.network, config.network_args)
+
+
 def make_agent(
     config: RunConfig, env: Env, axis_name: str | None = None, expert: Policy | None = None
 ) -> Agent:
     """Builds the agent, importing the user's network if the config names one."""
-    network = None
-    if config.network is not None:
-        factory = import_factory(config.network)
-        check_arguments(factory, config.network_args, config.network)
-        if (network := factory(**config.network_args)) is None:
-            raise UsageError(f"{config.network} returned nothing; it must return a Flax module")
-    more = {} if expert is None else {"expert": expert}
-    return _AGENTS[config.agent].factory(env, config, network, axis_name, **more)
+    factory = config._factory or Factory.named(config.agent)
+    parts = {"network": make_network(config), "axis_name": axis_name, "expert": expert}
+    return factory(env, agent_config(config), **parts)
 
 
 def traceable(config: RunConfig, names: list[str]) -> tuple[str, ...]:
     """Those of the named settings that a compiled program can take as arguments."""
-    cls = _AGENTS[config.agent].config
-    floats = {field.name for field in dataclasses.fields(cls) if field.type is float}
-    off = {name for name in cls.OFF_AT_ZERO if getattr(config, name) == 0}
+    fields = readable_fields(type(config))
+    floats = {name for name, (_, kind) in fields.items() if kind is float}
+    optional = config.OFF_AT_ZERO if isinstance(config, Config) else ()
+    off = {name for name in optional if getattr(config, name) == 0}
     return tuple(name for name in names if name in floats - off)
 
 
@@ -183,3 +279,22 @@ def canonical_keys(
             raise UsageError(f"{name} is given twice")
         canonical[name] = value
     return canonical
+
+
+def _check_settable(cls: type[RunConfig], layer: dict[Any, Any]) -> None:
+    own = cls._factory and cls._factory.config_class
+    for field in dataclasses.fields(own) if own else ():
+        if field.name in layer and field.name not in readable_fields(cls):
+            raise UsageError(
+                f"{field.name} is not a setting, since config.yaml cannot hold it; "
+                "change it in its class"
+            )
+
+
+def _is_same_agent(given: Any, agent: str) -> bool:
+    return given == agent or (":" not in agent and str(given).lower() == agent)
+
+
+def _equal(a: Any, b: Any) -> bool:
+    """Of plain data only, so that a tracer is never compared."""
+    return type(a) is type(b) and isinstance(a, int | float | str | tuple | list | dict) and a == b

@@ -8,15 +8,15 @@ import os
 import platform
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import jax
 
 from jaxrl.core.policy import check_fit, describe_spaces
 from jaxrl.runs.store import config as configs
-from jaxrl.runs.store import locks, yaml_io
+from jaxrl.runs.store import locks, trust, yaml_io
 from jaxrl.runs.store.config import RunConfig
 from jaxrl.runs.store.files import PARTIAL, write_atomically
 from jaxrl_envs import Env, UsageError
@@ -128,12 +128,25 @@ class RunFolder:
         write_atomically(self.record, f"{json.dumps(record, indent=2)}\n".encode())
         self.write_config(config)
 
-    def read_config(self) -> RunConfig:
+    def read_settings(self) -> dict[Any, Any]:
+        """`config.yaml`, unchecked."""
         self.check_is_run()
-        return configs.read(self.config)
+        return yaml_io.read_mapping(self.config)
+
+    def read_outline(self) -> RunConfig:
+        """The config as far as it can be read with no import: without a user's agent's settings."""
+        return configs.outline(self.read_settings())
+
+    def read_config(self) -> RunConfig:
+        with self.opened():
+            return configs.merge(self.read_settings())
+
+    def opened(self, typed: Iterable[Any] = ()) -> contextlib.AbstractContextManager[None]:
+        """Whatever the stored config names is to be imported and built inside this."""
+        return trust.opening(self.path, self.read_outline(), typed)
 
     def write_config(self, config: RunConfig) -> None:
-        write_atomically(self.config, yaml_io.dump(vars(config)))
+        write_atomically(self.config, yaml_io.dump(configs.settings_of(config)))
 
 
 def _versions() -> dict[str, str]:

@@ -10,6 +10,7 @@ import logging
 import re
 import shutil
 import tempfile
+import threading
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -30,25 +31,23 @@ _CHUNK_BYTES = 2**24
 _MANIFEST, _STORES = "manifest.ocdbt", "ocdbt.process_*"
 """Each process writes its own store. Orbax then merges their indexes under one manifest."""
 
+_lock = threading.Lock()
+
 
 def write(path: Path, parts: dict[str, Arrays], all_hosts: bool = False) -> None:
     """Makes the folder `path`. With `all_hosts`, each writes its own parts of the split arrays."""
-    import orbax.checkpoint as ocp
-
-    how = jax.tree.map(lambda _: ocp.SaveArgs(chunk_byte_size=_CHUNK_BYTES), parts)
-    with _plain(path.parent) as parent:
+    with _orbax() as ocp, _plain(path.parent) as parent:
+        how = jax.tree.map(lambda _: ocp.SaveArgs(chunk_byte_size=_CHUNK_BYTES), parts)
         _checkpointer(all_hosts).save(parent / path.name, ocp.args.PyTreeSave(parts, how))
 
 
 def read(path: Path, names: Mapping[str, Iterable[str]]) -> dict[str, Arrays]:
     """The arrays with these `names`, of each part."""
-    import orbax.checkpoint as ocp
-
-    as_numpy = ocp.RestoreArgs(restore_type=np.ndarray)
-    how = {part: dict.fromkeys(own, as_numpy) for part, own in names.items()}
-    wanted = jax.tree.map(lambda _: 0, how)
-    arguments = ocp.args.PyTreeRestore(wanted, restore_args=how, partial_restore=True)
-    with _plain(path) as path:
+    with _orbax() as ocp, _plain(path) as path:
+        as_numpy = ocp.RestoreArgs(restore_type=np.ndarray)
+        how = {part: dict.fromkeys(own, as_numpy) for part, own in names.items()}
+        wanted = jax.tree.map(lambda _: 0, how)
+        arguments = ocp.args.PyTreeRestore(wanted, restore_args=how, partial_restore=True)
         return _checkpointer().restore(path, args=arguments)
 
 
@@ -69,7 +68,8 @@ def merged(path: Path) -> Iterator[Path]:
         with accessing(view, "write to"):
             for entry in {*path.iterdir(), *stores}:
                 (view / entry.name).symlink_to(entry.absolute())
-        _checkpointer().handler.finalize(epath.Path(view))
+        with _orbax():
+            _checkpointer().handler.finalize(epath.Path(view))
         yield view
 
 
@@ -88,6 +88,15 @@ def _stray_stores(path: Path) -> list[Path]:
         if "\\" in meant and (stores := [*Path(meant.replace("\\", "/")).glob(_STORES)]):
             return stores
     return []
+
+
+@contextlib.contextmanager
+def _orbax() -> Iterator[Any]:
+    """Orbax, for one thread at a time: it numbers its operations with a counter that all share."""
+    with _lock:
+        import orbax.checkpoint as ocp
+
+        yield ocp
 
 
 @contextlib.contextmanager

@@ -1,9 +1,10 @@
 """YAML as people write it: `1e-4` is a number, `010` is ten, and a repeated key is an error."""
 
 import re
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
+import numpy as np
 import yaml
 
 from jaxrl_envs import UsageError
@@ -40,6 +41,8 @@ for _resolver in (_Loader, _Dumper):
     _resolver.add_implicit_resolver("tag:yaml.org,2002:float", _EXPONENT, list("-+.0123456789"))
 _Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_integer)
 _Dumper.add_representer(tuple, _Dumper.represent_tuple)
+_Dumper.add_multi_representer(np.generic, lambda dumper, x: dumper.represent_data(x.item()))
+_Dumper.add_multi_representer(PurePath, lambda dumper, x: dumper.represent_data(str(x)))
 
 
 def parse(text: str | bytes, source: str) -> Any:
@@ -71,4 +74,8 @@ def spell(value: Any) -> str:
 
 
 def dump(mapping: dict[str, Any]) -> bytes:
-    return yaml.dump(mapping, Dumper=_Dumper, sort_keys=False, allow_unicode=True).encode()
+    try:
+        return yaml.dump(mapping, Dumper=_Dumper, sort_keys=False, allow_unicode=True).encode()
+    except yaml.representer.RepresenterError as error:
+        kind = type(error.args[-1]).__name__
+        raise UsageError(f"a run's config holds only plain data and names, not {kind}") from None
