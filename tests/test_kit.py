@@ -39,9 +39,24 @@ def packed(folder, *names, machine=None):
 def test_it_packs_what_the_node_lacks_within_the_limit(machine):
     wheels = packing.choose(NODE._replace(machine=machine))
     names = {wheel.name for wheel in wheels}
-    assert {"gymnax", "mujoco-mjx", "mujoco-core", "pytest-xdist"} <= names
+    assert {"gymnax", "mujoco-mjx", "mujoco-core", "pytest-xdist", "distrax", "dm-tree"} <= names
     assert not names & {"jax", "numpy", "scipy", "protobuf", "av", "box2d", "brax"}
     assert packing.tree_size() + sum(wheel.size for wheel in wheels) < 64 * 2**20
+
+
+def test_a_wheel_loses_its_own_tests_and_nothing_else(tmp_path):
+    kept = {"pandas/__init__.py": b"a", "pandas/testing.py": b"b"}
+    with zipfile.ZipFile(path := tmp_path / "pandas-3.0-py3-none-any.whl", "w") as wheel:
+        for name, content in (kept | {"pandas/tests/test_io.py": b"c"}).items():
+            wheel.writestr(name, content)
+    packing.trim(path)
+    with zipfile.ZipFile(path) as wheel:
+        assert {name: wheel.read(name) for name in wheel.namelist()} == kept
+
+
+def test_the_tests_that_the_parts_name_exist():
+    paths = [x for part in PARTS.values() for x in getattr(part, "keywords", {}).get("paths", ())]
+    assert paths and [path for path in paths if not (installing.ROOT / path).exists()] == []
 
 
 def test_a_richer_node_leaves_room_for_more():

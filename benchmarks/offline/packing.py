@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import tempfile
 import tomllib
+import zipfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,9 @@ NODE_HAS = ("jax", "flax", "optax", "chex", "orbax-checkpoint", "pytest")
 WANTED = ({"name": "jaxrl", "extra": ["mujoco"]}, {"name": "pytest-xdist"})
 LEFT_OUT = ("av", "box2d", "pygame-ce", "pyopengl")
 """Videos, windows and Box2D do not fit. The tests that need them skip."""
+
+TRIMMED = {"mujoco-mjx": ("mujoco/mjx/test_data/", 6.1), "pandas": ("pandas/tests/", 2.9)}
+"""Folders that only a package's own tests read, and the MiB that a wheel loses without them."""
 
 _GLIBC = 28  # 2.28, as in Red Hat 8.
 
@@ -52,6 +56,7 @@ class Wheel(NamedTuple):
     version: str
     hash: str
     size: int
+    """In bytes, once trimmed."""
 
 
 def choose(node, has=(), added=()):
@@ -86,9 +91,11 @@ def choose(node, has=(), added=()):
 
 def _smallest(package, node):
     fitting, usable = [], node.tags()
+    _, trimmed_mib = TRIMMED.get(package["name"], (None, 0))
     for wheel in package.get("wheels", ()):
         if usable & parse_wheel_filename(wheel["url"].rpartition("/")[2])[-1]:
-            fitting.append(Wheel(package["name"], package["version"], wheel["hash"], wheel["size"]))
+            size = wheel["size"] - int(trimmed_mib * 2**20)
+            fitting.append(Wheel(package["name"], package["version"], wheel["hash"], size))
     if not fitting:
         raise KitError(f"{package['name']} has no wheel for Python {node.python} on {node.machine}")
     return min(fitting, key=lambda wheel: wheel.size)
@@ -101,16 +108,34 @@ def tree_size():
     return sum(path.stat().st_size for name in names if (path := ROOT / name).is_file())
 
 
+def trim(path):
+    """Rewrites a downloaded wheel without its folder in `TRIMMED`, if it has one."""
+    if (name := parse_wheel_filename(path.name)[0]) not in TRIMMED:
+        return
+    with zipfile.ZipFile(path) as whole:
+        kept = [x for x in whole.infolist() if not x.filename.startswith(TRIMMED[name][0])]
+        contents = [whole.read(member) for member in kept]
+    with zipfile.ZipFile(path, "w") as trimmed:
+        for member, content in zip(kept, contents, strict=True):
+            trimmed.writestr(member, content)
+
+
+def _check_room(sizes, most_mib):
+    """Says what the tree and wheels of these `sizes` take, or refuses if that is too much."""
+    tree, kit = tree_size() / 2**20, sum(sizes.values()) / 2**20
+    both = f"the tree ({tree:.1f} MiB) and {len(sizes)} wheels ({kit:.1f} MiB)"
+    if tree + kit > most_mib:
+        largest = sorted(sizes, key=sizes.get, reverse=True)[:4]
+        raise KitError(
+            f"{both} pass {most_mib:g} MiB; use --node-has for any of these that it has: "
+            + ", ".join(f"{name} ({sizes[name] / 2**20:.1f})" for name in largest)
+        )
+    return f"{both} take {tree + kit:.1f} of {most_mib:g} MiB"
+
+
 def pack(folder, node, has, added, most_mib):
     wheels = choose(node, has, added)
-    tree, kit = tree_size() / 2**20, sum(wheel.size for wheel in wheels) / 2**20
-    sizes = f"the tree ({tree:.1f} MiB) and {len(wheels)} wheels ({kit:.1f} MiB)"
-    if tree + kit > most_mib:
-        largest = sorted(wheels, key=lambda wheel: -wheel.size)[:4]
-        raise KitError(
-            f"{sizes} pass {most_mib:g} MiB; use --node-has for any of these that it has: "
-            + ", ".join(f"{wheel.name} ({wheel.size / 2**20:.1f})" for wheel in largest)
-        )
+    _check_room({wheel.name: wheel.size for wheel in wheels}, most_mib)
     if folder.exists() and any(folder.iterdir()) and not (folder / MANIFEST).exists():
         raise KitError(f"{folder} is not empty, and holds no earlier kit")
 
@@ -120,12 +145,16 @@ def pack(folder, node, has, added, most_mib):
         command = ["uv", "tool", "run", "pip", "download", "--no-deps", "--only-binary=:all:"]
         command += [f"--python-version={node.python}", *(f"--platform={x}" for x in node.names())]
         _output([*command, "--requirement", pins, "--dest", fresh])
+        for path in (paths := list(fresh.iterdir())):
+            trim(path)
+        sizes = {parse_wheel_filename(path.name)[0]: path.stat().st_size for path in paths}
+        summary = _check_room(sizes, most_mib)
         folder.mkdir(parents=True, exist_ok=True)
         for old in folder.glob("*.whl"):
             old.unlink()
         shutil.copytree(fresh, folder, dirs_exist_ok=True)
     (folder / MANIFEST).write_text(json.dumps(node._asdict()) + "\n")
-    print(f"packed in {folder}: {sizes} take {tree + kit:.1f} of {most_mib:g} MiB")
+    print(f"packed in {folder}: {summary}")
 
 
 def _output(command):
