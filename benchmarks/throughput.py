@@ -2,6 +2,9 @@
 
 It writes throughput.json, .md and .png. What cannot run here, for want of an extra, a peer or
 memory, gets a row that says so. `uv` installs Rejax and Stable-Baselines3, which brings PyTorch.
+
+With `--against COMMIT` it races this tree's presets with that commit's instead, and writes
+against.json and .md. The exit status is then 1 if one is more than 3% slower, or fails.
 """
 
 import argparse
@@ -9,7 +12,7 @@ import sys
 import time
 from pathlib import Path
 
-from suite import cases, measuring, report
+from suite import against, cases, measuring, report
 
 QUICK_SECONDS = 280
 _MOST_AT_ONCE = 4
@@ -27,13 +30,36 @@ def main(arguments=None):
     )
     parser.add_argument("--only", nargs="+", metavar="NAME", help="environments, presets or races")
     parser.add_argument(
-        "--repeats", "--turns", type=int, help="timed, for each case (5, or 2 if quick)"
+        "--repeats", "--turns", type=int, help="timed slices (5; 2 if quick; 11 against a commit)"
     )
     parser.add_argument("--out", type=Path, default=Path("runs/throughput"), metavar="DIR")
+    parser.add_argument("--against", metavar="COMMIT", help="race the presets with a commit's")
+    parser.add_argument(
+        "--cpu-time", action="store_true", help="with --against: steps for each second of CPU time"
+    )
     options = parser.parse_args(arguments)
     if options.repeats is not None and options.repeats < 1:
         parser.error("--repeats must be at least 1")
+    if options.against is not None:
+        return race_with_commit(parser, options)
+    if options.cpu_time:
+        parser.error("--cpu-time needs --against")
+    return run_suite(parser, options)
 
+
+def race_with_commit(parser, options):
+    if options.quick or options.kinds or options.no_peers:
+        parser.error("--against takes none of --quick, --kinds and --no-peers")
+    if unknown := set(options.only or ()) - set(cases.PRESETS):
+        parser.error(f"no preset is named {min(unknown)}; choose from {', '.join(cases.PRESETS)}")
+    if (commit := against.resolve(options.against)) is None:
+        parser.error(f"git knows no commit {options.against}")
+    clock = "cpu_seconds" if options.cpu_time else "seconds"
+    names, repeats = options.only or cases.PRESETS, options.repeats or against.REPEATS
+    return against.run(commit, names, repeats, clock, options.out)
+
+
+def run_suite(parser, options):
     deadline = time.monotonic() + QUICK_SECONDS if options.quick else None
     hardware = measuring.hardware()
     on_cpu = hardware["backend"] == "cpu"

@@ -2,10 +2,12 @@
 
 import json
 
+import pytest
+
 import throughput
 from jaxrl.runs.store.config import preset_names
 from jaxrl_envs.registry import own_names
-from suite import cases
+from suite import against, cases
 
 
 def test_it_covers_every_preset_and_environment_of_ours():
@@ -35,3 +37,45 @@ def test_quick_mode_keeps_to_its_time(tmp_path, monkeypatch):
     assert throughput.main(["--quick", "--only", "codegen", "--out", str(tmp_path)]) == 0
     rows = json.loads((tmp_path / "throughput.json").read_text())["rows"]
     assert [row["error"] for row in rows] == ["out of time"]
+
+
+@pytest.mark.slow
+def test_it_races_a_preset_with_a_commit(tmp_path):
+    if against.resolve("HEAD") is None:
+        pytest.skip("needs a git checkout")
+    line = f"--against HEAD --only dqn --repeats 1 --cpu-time --out {tmp_path}"
+    status = throughput.main(line.split())
+    written = json.loads((tmp_path / "against.json").read_text())
+    (row,) = written["rows"]
+    before, after = row["before"], row["after"]
+    assert row["ratio"] == after["steps_per_second"] / before["steps_per_second"]
+    assert all(side[name] > 0 for side in (before, after) for name in against.COUNTS)
+    assert status == bool(written["findings"])
+    assert "| `dqn` |" in (tmp_path / "against.md").read_text()
+
+
+def test_a_race_names_what_is_over_three_percent_slower():
+    def row(name, ratio, seconds):
+        sides = {"before": {"compile_seconds": 100}, "after": {"compile_seconds": seconds}}
+        return {"name": name, "ratio": ratio} | sides
+
+    rows = [row("a", 0.98, 102), row("b", 0.95, 90), row("c", 1.2, 104)]
+    assert against.findings([*rows, {"name": "d", "error": "no MuJoCo"}]) == [
+        "b makes 5.0% fewer steps/s",
+        "c takes 4.0% longer to compile",
+        "d failed: no MuJoCo",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("--against no-such-commit", "git knows no commit"),
+        ("--against HEAD --only lander", "no preset is named lander"),
+        ("--cpu-time", "needs --against"),
+    ],
+)
+def test_a_bad_race_is_refused(line, message, capsys):
+    with pytest.raises(SystemExit):
+        throughput.main(line.split())
+    assert message in capsys.readouterr().err

@@ -50,6 +50,7 @@ _AGENTS = {  # The preset's environments, other numbers of them, and numbers of 
     "jvrc_step": (128, (), ()),
     "codegen": (16, (64,), (2,)),
 }
+PRESETS = tuple(_AGENTS)
 
 _RACES = {  # Environments, steps in a call, and each peer with the divisor of its steps.
     "ppo": ((4, 64), 2**17, {"rejax": 1, "sb3": 16}),
@@ -80,7 +81,8 @@ def agent(name, envs=None, seeds=1):
 
 
 def large_preset(name):
-    from jaxrl.runs import config  # The kit imports this file before it installs anything.
+    # The kit imports this file before it installs anything.
+    from jaxrl.runs.store import config
 
     envs = config.merge(config.preset_settings(name, "large")).num_envs
     job = Job("jaxrl", "preset", {"name": name, "num_envs": envs, "seeds": 1, "size": "large"})

@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import median
 
 WORKERS = Path(__file__).parent.parent / "workers"
-_INSTALLED = ("jaxrl", "host", "brax")
+_INSTALLED = ("jaxrl", "commit", "host", "brax")
 """`uv` gives each of the other libraries an environment of its own."""
 
 LATE = "out of time"
@@ -23,7 +23,7 @@ _VARIABLES = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "JAX_ENABLE_COMPILATION_
 class Worker:
     """It starts compiling at once, and is given up at the `deadline`, if there is one."""
 
-    def __init__(self, job, deadline):
+    def __init__(self, job, deadline=None):
         self.job, self.answers, self.failure, self.timer = job, [], None, None
         python = [sys.executable] if job.library in _INSTALLED else ["uv", "run", "-q", "--script"]
         command = [*python, WORKERS / f"run_{job.library}.py", job.work, json.dumps(job.arguments)]
@@ -73,8 +73,11 @@ class Worker:
 
     @property
     def rates(self):
+        return self.steps_per("seconds")
+
+    def steps_per(self, clock):
         """The first answer is that of compiling, and the second of a warm-up."""
-        return [answer["steps"] / answer["seconds"] for answer in self.answers[2:]]
+        return [answer["steps"] / answer[clock] for answer in self.answers[2:]]
 
 
 def measure(cases, repeats, seconds, deadline):

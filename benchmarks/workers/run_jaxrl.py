@@ -1,7 +1,5 @@
 """Our environments and agents, with their metrics and PPO's normalisers left on."""
 
-import sys
-import time
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
@@ -17,8 +15,6 @@ from jaxrl.runs.execute.program import Program
 from jaxrl.runs.store import config as configs
 
 ROUND = 128
-CALL_SECONDS = 1.0
-"""Of training, as in `jaxrl train`."""
 
 
 def ppo(num_envs, steps, seeds=1):
@@ -108,26 +104,12 @@ def stepping(agent):
 
 
 def preset(name, num_envs, seeds, size="default", **changes):
-    """What `jaxrl train` runs between its logs. More environments get as much more learning."""
+    """More environments than the preset's get as much more learning."""
     config = configs.merge(configs.preset_settings(name, size))
-    changes |= {"num_envs": num_envs, "seeds": seeds, "eval_episodes": 0, "save_replay": False}
-    if hasattr(config, "replay_size"):
+    if hasattr(config, "batch_size"):
         changes["batch_size"] = config.batch_size * num_envs // config.num_envs
-        changes["warmup_steps"] = 0
-    program = Program(replace(config, total_steps=10**9, **changes))
-    state, count = program.place(program.init()), 1
-    program.compile(state)
-
-    def run():
-        nonlocal state, count
-        began, steps = time.perf_counter(), count * seeds * program.agent.steps_per_iteration
-        state, report = program.advance(state, program.blank_report(), count)
-        if not report.finite.all() or report.bad_spell.any():
-            sys.exit("training failed, so its iterations were cut short")
-        count = max(1, int(count * CALL_SECONDS / (time.perf_counter() - began)))
-        return steps
-
-    return run
+    config = replace(config, num_envs=num_envs, seeds=seeds, **changes)
+    return work.train_as_a_run(Program, config)[0]
 
 
 def environment(name, num_envs, **arguments):

@@ -1,5 +1,6 @@
 """The work that every library does, and how a worker answers `throughput.py`."""
 
+import dataclasses
 import json
 import os
 import sys
@@ -59,22 +60,24 @@ def serve(version, **works):
     """Times `run = works[name](**arguments)`, and then a slice for each line of input.
 
     A line gives the least seconds of its slice, in which `run()` is called again and again. That
-    returns the steps that it made.
+    returns the steps that it made. Its attribute `facts`, if it has one, joins each answer.
     """
     prepare, arguments = works[sys.argv[1].replace("-", "_")], json.loads(sys.argv[2])
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # Whatever a library prints.
 
     def answer(began, steps):
-        facts = {"version": version, "seconds": time.perf_counter() - began, "steps": steps}
+        seconds = {"seconds": time.perf_counter() - began[0]}
+        seconds["cpu_seconds"] = time.process_time() - began[1]
+        facts = {"version": version, "steps": steps} | seconds | getattr(run, "facts", {})
         print(json.dumps(facts | _memory()), file=answers, flush=True)
 
-    began = time.perf_counter()
+    began = time.perf_counter(), time.process_time()
     run = prepare(**arguments)
     answer(began, 0)
     for line in sys.stdin:
-        began, steps = time.perf_counter(), 0
-        while time.perf_counter() - began < float(line):
+        began, steps = (time.perf_counter(), time.process_time()), 0
+        while time.perf_counter() - began[0] < float(line):
             steps += run()
         answer(began, steps)
 
@@ -113,3 +116,26 @@ def compile_jax(train, steps, seeds=1):
         return steps * seeds
 
     return run
+
+
+def train_as_a_run(program_class, config, call_seconds=1.0):
+    """Compiles what `jaxrl train` runs between its logs. Returns its `run`, and the program.
+
+    A call lasts about `call_seconds`, which by default is as long as in `jaxrl train`.
+    """
+    changes = {"total_steps": 10**9, "eval_episodes": 0, "save_replay": False, "warmup_steps": 0}
+    changes = {name: x for name, x in changes.items() if hasattr(config, name)}
+    program = program_class(dataclasses.replace(config, **changes))
+    state, count = program.place(program.init()), 1
+    program.compile(state)
+
+    def run():
+        nonlocal state, count
+        began, steps = time.perf_counter(), count * config.seeds * program.agent.steps_per_iteration
+        state, report = program.advance(state, program.blank_report(), count)
+        if not report.finite.all() or report.bad_spell.any():
+            sys.exit("training failed, so its iterations were cut short")
+        count = max(1, int(count * call_seconds / (time.perf_counter() - began)))
+        return steps
+
+    return run, program
