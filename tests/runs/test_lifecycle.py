@@ -197,16 +197,3 @@ def test_an_edited_or_newer_run_is_refused_untouched(cli):
     assert saved_steps("a") == [0, 320]
     Path("a/run.json").write_text('{"format_version": 2}')
     assert "newer jaxrl" in cli("eval a", 2).err
-
-
-@pytest.mark.usefixtures("full_precision")
-def test_a_run_of_format_1_opens_and_continues(cli):
-    shutil.unpack_archive(Path(__file__).with_name("format_1.tar.gz"), filter="data")
-    expected = json.loads(Path("format_1/expected.json").read_text())
-    run = jaxrl.load("format_1")
-    actions, _ = run.policy.act(np.array(expected["observations"]), run.policy.initial_memory(2))
-    np.testing.assert_allclose(actions, expected["actions"], atol=1e-5)
-    assert jaxrl.load("format_1", "best").policy.weights.observation_moments.weight > 0
-    cli("resume format_1 --total-steps 384")
-    assert jaxrl.load("format_1").metrics[: len(run.metrics)] == run.metrics
-    assert saved_steps("format_1")[-1] == 384

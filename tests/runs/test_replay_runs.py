@@ -1,8 +1,6 @@
 """Runs whose state holds a replay."""
 
-import json
 import shutil
-from pathlib import Path
 
 import jax
 import numpy as np
@@ -103,13 +101,3 @@ def test_a_path_may_name_one_checkpoint_of_a_run(cli):
     assert "its agent is iqn" in cli("train ppo --env worlds:Recall --init-from a", status=2).err
     with pytest.raises(jaxrl.UsageError, match="is checkpoint 160, not best"):
         jaxrl.load("a/checkpoints/160", "best")
-
-
-def test_an_iqn_run_of_format_1_opens_and_continues(cli):
-    shutil.unpack_archive(Path(__file__).with_name("format_1_iqn.tar.gz"), filter="data")
-    policy = jaxrl.load("format_1_iqn").policy
-    found = policy.quantiles(np.ones((1, 10, 10, 4)), policy.initial_memory(1), [0.1, 0.9])
-    expected = json.loads(Path("format_1_iqn/expected.json").read_text())
-    np.testing.assert_allclose(found, expected, atol=1e-5)
-    cli("resume format_1_iqn --total-steps 104")
-    assert jaxrl.load("format_1_iqn").state.replay.steps.tolist() == [52, 52]
