@@ -15,7 +15,7 @@ def rastrigin(x, summit):
     return -(offset**2 + 10 * (1 - jnp.cos(2 * jnp.pi * offset))).sum(-1)
 
 
-def contest(key):
+def best_found(key):
     """The best values that evolution and random search find."""
     place, start, breeding, guessing = jax.random.split(key, 4)
     summit = genes.new_pool(place, CONFIG)[0, 0]
@@ -31,7 +31,7 @@ def contest(key):
 
 
 if __name__ == "__main__":
-    evolved, guessed = jax.jit(jax.vmap(contest))(jax.random.split(jax.random.key(0), SEEDS)).T
+    evolved, guessed = jax.jit(jax.vmap(best_found))(jax.random.split(jax.random.key(0), SEEDS)).T
     print(
         f"Median best: evolution {jnp.median(evolved):.1f}, random search {jnp.median(guessed):.1f}"
     )

@@ -20,7 +20,12 @@ Pool = Float[Array, "islands genes size"]
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class GeneConfig(Settings):
-    """The shape of a pool, and how it evolves. Counts are for each island."""
+    """The shape of a pool, and how it evolves. Counts are for each island.
+
+    Example:
+        >>> jaxrl.genes.GeneConfig(num_genes=16).num_selected
+        4
+    """
 
     num_islands: int = setting(1, "pools that evolve apart, but for migrants", low=1, high=1024)
     num_genes: int = setting(8, "genes on each island", low=3, high=4096)
@@ -47,14 +52,40 @@ class GeneConfig(Settings):
 
 
 def new_pool(key: Key[Array, ""], config: GeneConfig) -> Pool:
-    """Genes drawn evenly from the unit sphere."""
+    """Genes drawn evenly from the unit sphere.
+
+    Args:
+        key: a JAX key.
+        config: the pool's shape.
+
+    Returns:
+        The pool [islands, genes, size].
+
+    Example:
+        >>> jaxrl.genes.new_pool(jax.random.key(0), jaxrl.genes.GeneConfig(gene_size=2)).shape
+        (1, 8, 2)
+    """
     return _unit(jax.random.normal(key, (config.num_islands, config.num_genes, config.gene_size)))
 
 
 def tournament(
     key: Key[Array, ""], fitness: Float[Array, " N"], count: int, size: int
 ) -> Int[Array, "count 2"]:
-    """For each of `count` children, the indices of the best two of `size` distinct entrants."""
+    """Chooses each child's parents: the best two of a few distinct entrants.
+
+    Args:
+        key: a JAX key.
+        fitness: [N]. NaN ranks last.
+        count: the children.
+        size: the entrants for each.
+
+    Returns:
+        The parents' indices [count, 2], the fitter first.
+
+    Example:
+        >>> jaxrl.genes.tournament(jax.random.key(0), jnp.array([5.0, 1.0, 9.0]), 1, 3).tolist()
+        [[2, 0]]
+    """
     if not 2 <= size <= len(fitness):
         raise UsageError(f"a tournament's size must be from 2 to {len(fitness)}, not {size}")
     fitness = jnp.fmax(fitness, -jnp.inf)  # NaN ranks last.
@@ -63,7 +94,21 @@ def tournament(
 
 
 def crossover(key: Key[Array, ""], first: Array, second: Array) -> Float[Array, "... size"]:
-    """Children whose every number lies between those of their parents, scaled to unit length."""
+    """Children whose every number lies between those of their parents, scaled to unit length.
+
+    Args:
+        key: a JAX key.
+        first: [..., size], a parent of each child.
+        second: [..., size], the other.
+
+    Returns:
+        The children [..., size].
+
+    Example:
+        >>> child = jaxrl.genes.crossover(jax.random.key(0), *jnp.eye(2))
+        >>> bool((child > 0).all()), round(float(child @ child), 3)
+        (True, 1.0)
+    """
     share = jax.nn.sigmoid(jax.random.normal(key, first.shape) / 1.5)
     return _unit(first + share * (second - first))
 
@@ -71,7 +116,22 @@ def crossover(key: Key[Array, ""], first: Array, second: Array) -> Float[Array, 
 def mutate(
     key: Key[Array, ""], genes: Float[Array, "... size"], rate: ArrayLike, std: ArrayLike
 ) -> Float[Array, "... size"]:
-    """Each gene gets Gaussian noise with probability `rate`, and is otherwise left as it is."""
+    """Adds Gaussian noise to some genes, and leaves the others as they are.
+
+    Args:
+        key: a JAX key.
+        genes: [..., size].
+        rate: the chance that a gene mutates: a scalar, or [...].
+        std: of the noise on each number.
+
+    Returns:
+        The genes [..., size].
+
+    Example:
+        >>> genes = jaxrl.genes.mutate(jax.random.key(0), jnp.eye(2), jnp.array([0.0, 1.0]), 0.1)
+        >>> (genes == jnp.eye(2)).all(1).tolist()
+        [True, False]
+    """
     coin, noise = jax.random.split(key)
     mutants = _unit(genes + std * jax.random.normal(noise, genes.shape))
     chosen = jax.random.uniform(coin, genes.shape[:-1]) < rate
@@ -79,7 +139,20 @@ def mutate(
 
 
 def migrate(pool: Pool, leaving: Bool[Array, " genes"]) -> Pool:
-    """The genes in the places marked `leaving` move to the next island of a ring."""
+    """Moves some genes to the next island of a ring.
+
+    Args:
+        pool: [islands, genes, size].
+        leaving: [genes], the places whose genes move.
+
+    Returns:
+        The new pool.
+
+    Example:
+        >>> pool = jnp.arange(4).reshape(2, 2, 1)
+        >>> jaxrl.genes.migrate(pool, jnp.array([False, True]))[..., 0].tolist()
+        [[0, 3], [2, 1]]
+    """
     return jnp.where(leaving[:, None], jnp.roll(pool, 1, axis=0), pool)
 
 
@@ -92,8 +165,22 @@ def evolve(
 ) -> Pool:
     """The next generation: on each island the survivors, fittest first, and then their children.
 
-    The least fit survivors migrate when `generation` is a multiple of `migrate_every`. A fitness
-    of NaN ranks last. A pool whose genes are all equally fit stays as it is.
+    Args:
+        key: a JAX key.
+        pool: [islands, genes, size]. If its genes are all equally fit, it stays as it is.
+        fitness: [islands, genes]. NaN ranks last.
+        config: how it evolves.
+        generation: the least fit survivors migrate when this is a multiple of `migrate_every`.
+
+    Returns:
+        The new pool.
+
+    Example:
+        >>> config, key = jaxrl.genes.GeneConfig(), jax.random.key(0)
+        >>> pool = jaxrl.genes.new_pool(key, config)
+        >>> after = jaxrl.genes.evolve(key, pool, pool[..., 0], config)
+        >>> bool(after[0, 0, 0] == pool[..., 0].max())
+        True
     """
     shape = config.num_islands, config.num_genes, config.gene_size
     if pool.shape != shape or fitness.shape != shape[:2]:

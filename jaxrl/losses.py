@@ -1,4 +1,13 @@
-"""Losses. Each takes arrays, not networks, and the caller averages over the batch."""
+"""The terms that our agents minimise. Each takes arrays, not networks, so it fits any loop.
+
+For squared and Huber errors, use optax's.
+
+Traps:
+
+- Nothing here averages over the batch. `quantile_huber_loss` takes one transition: use `jax.vmap`.
+- `log_ratios` are already summed over the dimensions of an action, as `log_prob` gives them.
+- Advantages are taken as they are. Normalise them, and stop their gradient, first.
+"""
 
 import jax
 import jax.numpy as jnp
@@ -6,14 +15,32 @@ import optax
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float
 
+from jaxrl.primitives import checks
+
+__all__ = ["action_distance", "approximate_kl", "ppo_loss", "quantile_huber_loss", "spo_loss"]
+
 
 def ppo_loss(
     log_ratios: Float[Array, "..."], advantages: Float[Array, "..."], clip: ArrayLike
 ) -> Float[Array, "..."]:
     """The clipped surrogate objective, negated (Schulman et al. 2017, arXiv:1707.06347).
 
-    `log_ratios` is log pi(a|s) - log pi_old(a|s), already summed over action dimensions.
+        -min(r * advantages, clip(r, 1 - clip, 1 + clip) * advantages), for r = exp(log_ratios)
+
+    Args:
+        log_ratios: [...], log pi(a|s) - log pi_old(a|s).
+        advantages: [...], or a scalar.
+        clip: the paper's epsilon.
+
+    Returns:
+        The loss of each action, [...].
+
+    Example:
+        >>> log_ratios, advantages = jnp.log(jnp.array([2.0, 2.0])), jnp.array([1.0, -1.0])
+        >>> print(jaxrl.losses.ppo_loss(log_ratios, advantages, clip=0.25))
+        [-1.25  2.  ]
     """
+    _check_surrogate("ppo_loss", log_ratios, advantages, clip)
     ratios = jnp.exp(log_ratios)
     # min(r A, clip(r) A) only ever clips on the side where the advantage pays.
     bounds = jnp.where(advantages > 0, 1 + clip, 1 - clip)
@@ -23,22 +50,66 @@ def ppo_loss(
 def spo_loss(
     log_ratios: Float[Array, "..."], advantages: Float[Array, "..."], clip: ArrayLike
 ) -> Float[Array, "..."]:
-    """Simple policy optimisation (arXiv:2401.16025), which is least at ratios of 1 +- `clip`."""
+    """Simple policy optimisation (arXiv:2401.16025), which is least at ratios of 1 +- `clip`.
+
+        |advantages| * (r - 1)**2 / (2 * clip) - r * advantages, for r = exp(log_ratios)
+
+    Args:
+        log_ratios: [...], log pi(a|s) - log pi_old(a|s).
+        advantages: [...], or a scalar.
+        clip: the paper's epsilon.
+
+    Returns:
+        The loss of each action, [...].
+
+    Example:
+        >>> ratios = jnp.array([1.0, 1.1, 1.2, 1.3, 1.4])
+        >>> print(ratios[jaxrl.losses.spo_loss(jnp.log(ratios), 1.0, clip=0.2).argmin()])
+        1.2
+    """
+    _check_surrogate("spo_loss", log_ratios, advantages, clip)
     change = jnp.expm1(log_ratios)
     return abs(advantages) * change**2 / (2 * clip) - (1 + change) * advantages
 
 
 def approximate_kl(log_ratios: Float[Array, "..."]) -> Float[Array, "..."]:
-    """An unbiased, never negative estimate of KL(pi_old, pi) from actions of pi_old."""
+    """An unbiased, never negative estimate of KL(pi_old, pi) from actions of pi_old.
+
+        r - 1 - log(r), for r = exp(log_ratios)
+
+    Args:
+        log_ratios: [...], log pi(a|s) - log pi_old(a|s).
+
+    Returns:
+        The estimate from each action, [...].
+
+    Example:
+        >>> print(f"{jaxrl.losses.approximate_kl(jnp.array([0.1, -0.1])).mean():.4f}")
+        0.0050
+    """
+    checks.floats("approximate_kl", log_ratios=log_ratios)
     return jnp.expm1(log_ratios) - log_ratios
 
 
 def action_distance(a: Float[Array, "... D"], b: Float[Array, "... D"]) -> Float[Array, "..."]:
-    """The mean squared difference, with a gradient through both sides.
+    """The mean squared difference of two actions, with a gradient through both.
 
     Between a policy's action and the reflection of its action in the mirrored state, it is the
     mirror loss of Yu et al. 2018 (arXiv:1801.08093).
+
+    Args:
+        a: [..., D].
+        b: [..., D].
+
+    Returns:
+        The distances [...].
+
+    Example:
+        >>> float(jaxrl.losses.action_distance(jnp.array([1.0, 3.0]), jnp.zeros(2)))
+        5.0
     """
+    checks.same_shape("action_distance", a=a, b=b)
+    checks.shape("action_distance", (..., None), a=a)
     return jnp.square(a - b).mean(-1)
 
 
@@ -50,9 +121,36 @@ def quantile_huber_loss(
 ) -> Float[Array, ""]:
     """The quantile regression loss of one transition (Dabney et al. 2018, arXiv:1806.06923).
 
-    It is summed over the N quantiles and averaged over the M targets, which get no gradient.
-    Its minimum is at the true quantiles only if `kappa` is small beside the targets' spread.
+        |tau - (target < quantile)| * huber(target - quantile, kappa) / kappa
+
+    It is summed over the quantiles and averaged over the targets.
+
+    Args:
+        quantiles: [N], the estimates.
+        taus: [N], their levels, from 0 to 1.
+        targets: [M], samples of the return. They get no gradient.
+        kappa: where the Huber loss turns linear. The minimum is at the true quantiles only if it
+            is small beside the targets' spread.
+
+    Returns:
+        A scalar.
+
+    Example:
+        >>> loss, zero, tau = jaxrl.losses.quantile_huber_loss, jnp.zeros(1), jnp.array([0.25])
+        >>> float(loss(zero, tau, zero + 2)), float(loss(zero, tau, zero - 2))
+        (0.375, 1.125)
     """
+    checks.shape("quantile_huber_loss", (None,), quantiles=quantiles, targets=targets)
+    checks.same_shape("quantile_huber_loss", quantiles=quantiles, taus=taus)
+    checks.shape("quantile_huber_loss", (), kappa=kappa)
+    checks.floats("quantile_huber_loss", quantiles=quantiles, taus=taus)
     errors = jax.lax.stop_gradient(targets) - quantiles[:, None]
     weights = jnp.where(errors < 0, 1 - taus[:, None], taus[:, None])
     return (weights * optax.huber_loss(errors, delta=kappa)).sum() / (kappa * len(targets))
+
+
+def _check_surrogate(where: str, log_ratios: Array, advantages: Array, clip: ArrayLike) -> None:
+    checks.floats(where, log_ratios=log_ratios)
+    checks.broadcasts(where, jnp.shape(log_ratios), clip=clip)
+    if jnp.ndim(advantages):
+        checks.same_shape(where, log_ratios=log_ratios, advantages=advantages)

@@ -6,6 +6,7 @@ from typing import Any
 
 import chex
 import jax.numpy as jnp
+import numpy as np
 
 from jaxrl_envs import UsageError
 
@@ -17,7 +18,7 @@ class ArgumentError(UsageError, AssertionError):
 def shape(where: str, expected: tuple[int | EllipsisType | None, ...], **arrays: Any) -> None:
     """In `expected`, None is an axis of any length and `...` is any number of axes."""
     for name, x in arrays.items():
-        if _fails(chex.assert_shape, x, expected):
+        if _fails(chex.assert_shape, _like(x), expected):
             axes = ("..." if n is ... else "any" if n is None else str(n) for n in expected)
             raise ArgumentError(
                 f"{where} needs {name} of shape [{', '.join(axes)}], not {list(jnp.shape(x))}"
@@ -38,6 +39,12 @@ def broadcasts(where: str, to: tuple[int, ...], **arrays: Any) -> None:
             )
 
 
+def dtype(where: str, expected: Any, **arrays: Any) -> None:
+    for name, x in arrays.items():
+        if x.dtype != expected:  # chex would let any float pass for another.
+            raise ArgumentError(f"{where} needs {name} to be {expected}, not {x.dtype}")
+
+
 def floats(where: str, **arrays: Any) -> None:
     _kind(where, float, "floats", arrays)
 
@@ -54,7 +61,7 @@ def _kind(where: str, kind: type, plural: str, arrays: dict[str, Any]) -> None:
 
 def _like(x: Any) -> Any:
     """Python's numbers have no shape for chex to read."""
-    return x if hasattr(x, "shape") else jnp.asarray(x)
+    return x if hasattr(x, "shape") else np.asarray(x)
 
 
 def _fails(assertion: Callable[..., None], *arguments: Any) -> bool:

@@ -5,9 +5,16 @@ from jaxtyping import Array, PyTree
 
 from jaxrl_envs import UsageError
 
+__all__ = ["index", "mean", "share", "size", "total"]
+
 
 def size(axis_name: str | None) -> int:
-    """The number of devices."""
+    """The number of devices along `axis_name`.
+
+    Example:
+        >>> jaxrl.core.parallel.size(None)
+        1
+    """
     if axis_name is None:
         return 1
     try:
@@ -20,15 +27,34 @@ def size(axis_name: str | None) -> int:
 
 
 def index(axis_name: str | None) -> Array | int:
-    """This device's place on the axis."""
+    """This device's place along `axis_name`, a scalar.
+
+    Example:
+        >>> jax.vmap(lambda: jaxrl.core.parallel.index("i"), axis_name="i", axis_size=2)().tolist()
+        [0, 1]
+    """
     return 0 if axis_name is None else jax.lax.axis_index(axis_name)
 
 
 def mean(tree: PyTree[Array], axis_name: str | None) -> PyTree[Array]:
+    """The mean of each array in `tree` over the devices along `axis_name`, in its own shape.
+
+    Example:
+        >>> average = jax.vmap(lambda x: jaxrl.core.parallel.mean(x, "i"), axis_name="i")
+        >>> average(jnp.array([1.0, 3.0])).tolist()
+        [2.0, 2.0]
+    """
     return tree if axis_name is None else jax.lax.pmean(tree, axis_name)
 
 
 def total(tree: PyTree[Array], axis_name: str | None) -> PyTree[Array]:
+    """The sum of each array in `tree` over the devices along `axis_name`, in its own shape.
+
+    Example:
+        >>> add = jax.vmap(lambda x: jaxrl.core.parallel.total(x, "i"), axis_name="i")
+        >>> add(jnp.array([1.0, 3.0])).tolist()
+        [4.0, 4.0]
+    """
     return tree if axis_name is None else jax.lax.psum(tree, axis_name)
 
 
@@ -48,7 +74,17 @@ def part(x: Array, axis: int, axis_name: str | None) -> Array:
 
 
 def share(amount: int, name: str, axis_name: str | None) -> int:
-    """One device's part of `amount`, which must divide evenly."""
+    """One device's part of a size.
+
+    Args:
+        amount: for all devices together. It is refused unless it divides evenly.
+        name: of its setting, for that message.
+        axis_name: of the devices.
+
+    Example:
+        >>> jaxrl.core.parallel.share(256, "batch_size", None)
+        256
+    """
     devices = size(axis_name)
     if amount % devices:
         raise UsageError(f"{name} ({amount}) must be a multiple of the device count ({devices})")

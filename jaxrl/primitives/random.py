@@ -17,10 +17,12 @@ def draw(sampler: Callable[..., Array], key: Array, shape: tuple[int, ...]) -> A
 
 
 def bits(key: Key[Array, ""], shape: tuple[int, ...]) -> UInt32[Array, "..."]:
-    """`jax.random.bits` for a key of `Keys`, with Threefry's 20 rounds written out.
+    """`jax.random.bits` with Threefry's 20 rounds written out.
 
-    On a CPU, JAX makes them a loop of 60 small kernels: a fifth of the time of a small update.
+    On a CPU, JAX makes them a loop of 60 kernels. This gains `dqn` 11% (benchmarks/twins.py).
     """
+    if jax.random.key_impl(key) != "threefry2x32" or jax.random.key_data(key).ndim != 1:
+        return jax.random.bits(key, shape, jnp.uint32)
     first, second = jax.random.key_data(key)
     words = first, second, first ^ second ^ np.uint32(0x1BD11BDA)
     x, y = first, second + jnp.arange(math.prod(shape), dtype=jnp.uint32)

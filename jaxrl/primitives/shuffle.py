@@ -12,7 +12,20 @@ def permutations(key: Key[Array, ""], count: int, size: int) -> Int[Array, "coun
 
     This is the swap-or-not shuffle of Hoang, Morris and Rogaway. Each round pairs x with
     (pivot - x) mod size, and a hash of the pair decides whether the two trade places. It is
-    element-wise arithmetic, many times cheaper than the sorts in `jax.random.permutation`.
+    element-wise arithmetic, which gains `ppo` 38% over the sorts of `jax.random.permutation`
+    (benchmarks/twins.py).
+
+    Args:
+        key: a JAX key.
+        count: the orders, such as one for each epoch.
+        size: the items in each.
+
+    Returns:
+        The orders [count, size].
+
+    Example:
+        >>> jnp.sort(jaxrl.core.permutations(jax.random.key(0), 2, 3)).tolist()
+        [[0, 1, 2], [0, 1, 2]]
     """
     rounds = 2 * size.bit_length() + 8
     words = jax.random.key_data(key)

@@ -11,16 +11,20 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, Int, Key, PyTree
 
-from jaxrl.primitives import random
+from jaxrl.primitives import checks, random
 from jaxrl.primitives.memory import size_of
-from jaxrl_envs import spaces
+from jaxrl_envs import UsageError, spaces
 from jaxrl_envs.protocol import TimeStep
+from jaxrl_envs.support.errors import positive_integer
 
 _CANDIDATES = 4
 """Rows drawn for each slot of a uniform batch. The first that holds a step is taken."""
+
+_ANY_INDEX = spaces.Discrete(2**31 - 1, dtype=np.int32)
 
 
 class Kind(enum.IntEnum):
@@ -38,7 +42,8 @@ class Replay(NamedTuple):
 
     frames: PyTree[Array]
     """[N, R, size of a frame]."""
-    action: Int[Array, "N R"]
+    action: PyTree[Array]
+    """[N, R, shape of an action]."""
     reward: Float[Array, "N R"]
     kind: Int[Array, "N R"]
     head: Int[Array, " N"]
@@ -61,10 +66,25 @@ class Sample(NamedTuple):
 
 
 class Transitions(NamedTuple):
-    """Windows of up to n steps: the target is `reward + discount * value(next_observation)`."""
+    """Windows of up to n steps: the target is `reward + discount * value(next_observation)`.
+
+    Attributes:
+        observation: [B, ...], where each window starts.
+        action: [B, ...], taken there.
+        reward: [B], the discounted sum over the window's k steps.
+        discount: [B], gamma^k, or 0 if the episode terminated.
+        next_observation: [B, ...], where the window ends.
+
+    Example:
+        >>> from gymnasium.spaces import Box
+        >>> ring, rows = jaxrl.replay.Ring(Box(0, 1, (4,)), size=8), jnp.zeros(32, int)
+        >>> batch = ring.gather(ring.empty(1), rows, rows, gamma=0.99)
+        >>> batch.observation.shape, batch.discount.shape
+        ((32, 4), (32,))
+    """
 
     observation: PyTree[Array]
-    action: Int[Array, " B"]
+    action: PyTree[Array]
     reward: Float[Array, " B"]
     discount: Float[Array, " B"]
     next_observation: PyTree[Array]
@@ -72,20 +92,47 @@ class Transitions(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Ring:
-    """The layout of a replay, and the functions on it.
+    """Replay that stores each frame once, and draws frame stacks and n-step returns.
 
-    Inside a loop, `add` first and read the result: reading the old replay afterwards makes XLA
-    copy it.
+    It needs half the memory of a buffer of (observation, next observation) pairs, and an eighth
+    with stacks of four.
+
+    Args:
+        space: of the observations, which are `stack` frames joined along their last axis.
+        size: rows of each environment that can be drawn. A truncated episode takes one extra.
+        n_step: the most steps in a window.
+        stack: the frames in an observation.
+        as_bytes: keep frames as uint8, whatever their dtype.
+        action_space: of the actions. Without one, each is an int32.
+
+    Example:
+        >>> from types import SimpleNamespace
+        >>> from gymnasium.spaces import Box
+        >>> ring = jaxrl.replay.Ring(Box(0, 9, (1,)), 100, n_step=2, action_space=Box(0, 1, (2,)))
+        >>> replay, no = ring.empty(num_envs=1), jnp.zeros(1, bool)
+        >>> for x in jnp.arange(2.0).reshape(2, 1, 1):
+        ...     step = SimpleNamespace(
+        ...         final_observation=x + 1, reward=jnp.ones(1), terminated=no, diverged=no
+        ...     )
+        ...     replay = ring.add(replay, x, x[0] == 0, jnp.array([[0.7, 0.2]]), step)
+        >>> sample = ring.sample(replay, jax.random.key(0), 1)
+        >>> print(*ring.gather(replay, sample.env, sample.row, gamma=0.5))
+        [[0.]] [[0.7 0.2]] [1.5] [0.25] [[2.]]
     """
 
     space: spaces.Space
-    """Of the observations, which are `stack` frames joined along their last axis."""
     size: int
-    """Rows of each environment that can be drawn. A truncated episode takes one extra."""
     n_step: int = 1
     stack: int = 1
     as_bytes: bool = False
-    """Keep frames as uint8, whatever their dtype."""
+    action_space: spaces.Space | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("size", "n_step", "stack"):
+            # The agents refuse a size that is too large in their own words.
+            value = positive_integer(getattr(self, name), f"a ring's {name}", 2**63)
+            object.__setattr__(self, name, value)
+        spaces.map_space(self._check_stack, self.space)
 
     @property
     def rows(self) -> int:
@@ -94,27 +141,51 @@ class Ring:
 
     @property
     def bytes_per_row(self) -> int:
-        one = jax.eval_shape(lambda: dataclasses.replace(self, size=0).empty(1))
-        return size_of((one.frames, one.action, one.reward, one.kind)) // self.stack
+        """A replay takes `num_envs * rows` times this."""
+        small = dataclasses.replace(self, size=1)
+        one = jax.eval_shape(lambda: small.empty(1))
+        return size_of((one.frames, one.action, one.reward, one.kind)) // small.rows
 
     def empty(self, num_envs: int) -> Replay:
+        """The replay of `num_envs` environments before their first step."""
+
         def rows(frame: Array) -> Array:
             return jnp.zeros((num_envs, self.rows, *frame.shape[1:]), frame.dtype)
 
         frames = jax.tree.map(rows, self._newest_frame(spaces.zeros(self.space, 1)))
-        columns = (rows(jnp.zeros(1, dtype)) for dtype in (jnp.int32, jnp.float32, jnp.int8))
+        action = jax.tree.map(rows, spaces.zeros(self._actions, 1))
+        columns = (rows(jnp.zeros(1, dtype)) for dtype in (jnp.float32, jnp.int8))
         counters = (jnp.zeros(num_envs, dtype) for dtype in (jnp.int32, bool, jnp.int32, jnp.int32))
-        return Replay(frames, *columns, *counters)
+        return Replay(frames, action, *columns, *counters)
 
     def add(
         self,
         replay: Replay,
         observation: PyTree[Array],
         start: Bool[Array, " N"],
-        action: Int[Array, " N"],
+        action: PyTree[Array],
         timestep: TimeStep,
     ) -> Replay:
-        """Adds a step of each environment. `start` marks the observations that open an episode."""
+        """Adds a step of each environment.
+
+        Args:
+            replay: what there is so far.
+            observation: [N, ...], from which the step was taken.
+            start: [N], true where that opens an episode.
+            action: [N, ...].
+            timestep: its `final_observation`, `reward`, `terminated` and `diverged` are read.
+
+        Returns:
+            The new replay.
+        """
+        size, final = len(replay.head), timestep.final_observation
+        checks.shape(
+            "add", (size,), start=start, reward=timestep.reward, terminated=timestep.terminated
+        )
+        _check(self._actions, size, "actions", action)
+        for seen in (observation, final):
+            _check(self.space, size, "observations", seen)
+
         # An episode that did not terminate keeps its final observation, in a row of its own.
         advance = 1 + (start & replay.ongoing)
         rows = (replay.head[:, None] + advance[:, None] + jnp.array([-1, 0])) % self.rows
@@ -128,10 +199,10 @@ class Ring:
                 pair.astype(column.dtype), unique_indices=True, mode="promise_in_bounds"
             )
 
-        frames = map(self._newest_frame, (observation, timestep.final_observation))
+        frames = map(self._newest_frame, (observation, final))
         return replay._replace(
             frames=jax.tree.map(write, replay.frames, *frames),
-            action=write(replay.action, action),
+            action=jax.tree.map(write, replay.action, action),
             reward=write(replay.reward, timestep.reward),
             kind=write(replay.kind, kind),
             head=rows[:, 1],
@@ -148,7 +219,17 @@ class Ring:
         return row, whole & (replay.kind[env, row] != Kind.NOTHING)
 
     def sample(self, replay: Replay, key: Key[Array, ""], count: int) -> Sample:
-        """Draws windows uniformly, with replacement."""
+        """Draws windows uniformly, with replacement.
+
+        Args:
+            replay: what to draw from.
+            key: a JAX key.
+            count: B.
+
+        Returns:
+            `env` and `row` for `gather`, and a `weight` for each loss, each [B]. The weight is 1,
+            or 0 in the rare case that the draw found no step.
+        """
         bits = random.bits(key, (2, count, _CANDIDATES))
         ages = jnp.maximum(replay.filled.max() - self.n_step + 1, 1).astype(bits.dtype)
         env = (bits[0] % len(replay.head)).astype(jnp.int32)
@@ -157,7 +238,20 @@ class Ring:
         return Sample(env[first], row[first], usable.any(1).astype(jnp.float32))
 
     def gather(self, replay: Replay, env: Array, row: Array, gamma: ArrayLike) -> Transitions:
-        """The windows that start at the given rows. Each stops at its episode's end."""
+        """The windows that start at the given rows. Each stops at its episode's end.
+
+        Args:
+            replay: what to read.
+            env: [B], from `sample`.
+            row: [B], likewise.
+            gamma: the discount of one step.
+
+        Returns:
+            B `Transitions`.
+        """
+        checks.shape("gather", (None,), env=env)
+        checks.same_shape("gather", env=env, row=row)
+        checks.integers("gather", env=env, row=row)
         past, future = self.stack - 1, self.n_step
 
         def read(column: Array, offsets: Array) -> Array:
@@ -181,11 +275,19 @@ class Ring:
 
         return Transitions(
             observation=observe(0),
-            action=replay.action[env, row],
+            action=jax.tree.map(lambda x: x[env, row], replay.action),
             reward=(rewards * gamma**offsets).sum(1),
             discount=jnp.where(terminated, 0.0, gamma**steps),
             next_observation=observe(steps[:, None]),
         )
+
+    @property
+    def _actions(self) -> spaces.Space:
+        return _ANY_INDEX if self.action_space is None else self.action_space
+
+    def _check_stack(self, space: spaces.ArraySpace) -> None:
+        if self.stack > 1 and (not space.shape or space.shape[-1] % self.stack):
+            raise UsageError(f"{spaces.describe(space)} is not a stack of {self.stack} frames")
 
     def _newest_frame(self, observation: PyTree[Array]) -> PyTree[Array]:
         def flatten(x: Array) -> Array:
@@ -195,6 +297,19 @@ class Ring:
             return x.astype(jnp.uint8) if self.as_bytes else x
 
         return jax.tree.map(flatten, observation)
+
+
+def _check(space: spaces.Space, size: int, name: str, batch: PyTree[Array]) -> None:
+    """Refuses a `batch` that would be broadcast, or rounded to whole numbers."""
+
+    def check(space: Any, x: Array) -> None:
+        checks.shape("this ring", (size, *space.shape), **{name: x})
+        if jnp.issubdtype(x.dtype, jnp.floating) and spaces.dtype_of(space).kind != "f":
+            raise checks.ArgumentError(
+                f"this ring holds {name} as whole numbers, not {x.dtype}; give it their space"
+            )
+
+    spaces.map_space(check, space, batch)
 
 
 def _leading(flags: Bool[Array, "B L"]) -> Int[Array, " B"]:

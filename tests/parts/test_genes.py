@@ -62,7 +62,7 @@ def test_equal_fitness_changes_nothing_and_nan_ranks_last():
 
 
 def test_evolution_beats_random_search():
-    found, guessed = jax.jit(jax.vmap(gene_pool.contest))(jax.random.split(KEY, 10)).T
+    found, guessed = jax.jit(jax.vmap(gene_pool.best_found))(jax.random.split(KEY, 10)).T
     assert (found > guessed).sum() >= 8
 
 

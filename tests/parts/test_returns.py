@@ -38,3 +38,25 @@ def test_shapes_that_would_broadcast_are_refused():
     x = np.zeros(3)
     with pytest.raises(jaxrl.UsageError, match="one shape"):
         jaxrl.gae(x, x[:, None], x, x, x)
+
+
+@pytest.mark.parametrize("length", [1, 2, 23])
+def test_multi_step_returns_match_sums_taken_one_at_a_time(length):
+    rng = np.random.default_rng(length)
+    rewards, next_values = rng.normal(size=(2, length, 3))
+    terminated, truncated = rng.random((2, length, 3)) < 0.15
+    rollout = rewards, next_values, terminated, truncated
+
+    def n_step(t, b, n):
+        ends = terminated[t, b] or truncated[t, b] or t == length - 1 or n == 1
+        later = next_values[t, b] * (not terminated[t, b]) if ends else n_step(t + 1, b, n - 1)
+        return rewards[t, b] + 0.9 * later
+
+    def table(n):
+        return np.array([[n_step(t, b, n) for b in range(3)] for t in range(length)])
+
+    for n in (1, 3, 100):
+        actual = jaxrl.returns.n_step_returns(*rollout, 0.9, n)
+        np.testing.assert_allclose(actual, table(n), atol=1e-5)
+    mixture = sum(0.4 * 0.6 ** (n - 1) * table(n) for n in range(1, 40))
+    np.testing.assert_allclose(jaxrl.returns.lambda_returns(*rollout, 0.9, 0.6), mixture, atol=1e-5)
