@@ -43,7 +43,8 @@ def run(commit, names, repeats, clock, out):
     out.mkdir(parents=True, exist_ok=True)
     with _checkout(commit) as before:
         for name in names:
-            rows.append(_race(name, {"before": before, "after": ROOT}, repeats, clock))
+            sides = {"before": {"tree": before}, "after": {"tree": str(ROOT)}}
+            rows.append(race(name, sides, repeats, clock))
             print(_line(rows[-1]), flush=True)
             content = {"hardware": hardware, "commit": commit, "clock": clock, "rows": rows}
             content["findings"] = findings(rows)
@@ -76,11 +77,12 @@ def _checkout(commit):
         yield folder
 
 
-def _race(name, trees, repeats, clock):
+def race(name, sides, repeats, clock):
+    """A row for a preset. `sides` has the worker's arguments for "before" and for "after"."""
     with contextlib.ExitStack() as stack:
         workers = {}
-        for side, tree in trees.items():
-            job = Job("commit", "preset", {"name": name, "tree": str(tree)})
+        for side, arguments in sides.items():
+            job = Job("commit", "preset", {"name": name} | arguments)
             workers[side] = stack.enter_context(contextlib.closing(measuring.Worker(job)))
         order = list(workers.values())
         for worker in order:

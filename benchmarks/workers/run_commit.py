@@ -14,11 +14,13 @@ CALL_SECONDS = 0.25
 _KERNEL = re.compile(r" (?:fusion|copy|dot|convolution|sort|custom-call|while|conditional)\(")
 
 
-def preset(name, tree):
+def preset(name, tree, swap=None):
     assert Path(configs.__file__).is_relative_to(tree)
+    if swap:
+        importlib.import_module("swaps").SWAPS[swap]()
     config = configs.read(configs.preset_path(name))
     run, program = work.train_as_a_run(programs.Program, config, CALL_SECONDS)
-    (compiled,) = program._compiled.values()
+    (compiled,) = (getattr(program, "compiled", None) or program._compiled).values()
     run.facts = {
         "kernels": len(_KERNEL.findall(compiled.as_text())),
         "flops": compiled.cost_analysis()["flops"],

@@ -10,28 +10,43 @@ from jaxtyping import Array, Bool, Float, PyTree
 from jaxrl.networks.layers import Dense, cast
 from jaxrl.networks.memories import Core, Memory
 from jaxrl.networks.torsos import as_features
+from jaxrl.primitives import checks
 
 
 class ActorCritic(nn.Module):
-    """The actor and the critic get a copy each of `torso` and `core`, unless they are `shared`.
+    """An actor and a critic, each a torso, a memory core and a head.
 
-    Returns the next memory, the actor's outputs and the values. The outputs are logits or, if
-    `gaussian`, means and log standard deviations. What a caller ignores is never computed.
+    Args:
+        torso: from observations [B, ...] to features [B, F].
+        core: a `Memoryless`, an `LSTM` or a `Transformer`.
+        num_outputs: A, the logits or the means.
+        gaussian: whether the actor gives means and log standard deviations, in place of logits.
+        shared: whether both use one torso and core, or get a copy each.
+        learn_std: whether the standard deviations get a gradient.
+        head_size: of a ReLU layer in each head. With 0 the heads are linear.
+        dtype: of the hidden layers.
+
+    Example:
+        >>> from jaxrl.networks import LSTM, MLP, ActorCritic
+        >>> network = ActorCritic(MLP((16,)), LSTM(8), num_outputs=3)
+        >>> inputs = network.initial_memory(2), jnp.ones((5, 2, 4)), jnp.zeros((5, 2), bool)
+        >>> (memory, logits, values), _ = network.init_with_output(jax.random.key(0), *inputs)
+        >>> logits.shape, values.shape
+        ((5, 2, 3), (5, 2))
     """
 
     torso: nn.Module
     core: Core
     num_outputs: int
-    gaussian: bool
-    shared: bool
+    gaussian: bool = False
+    shared: bool = False
     learn_std: bool = True
     head_size: int = 0
-    """Of a ReLU layer in each head. 0: the heads are linear."""
     dtype: str = "float32"
-    """Of the hidden layers."""
 
     @nn.nowrap
     def initial_memory(self, batch_size: int) -> Memory:
+        """That of each core, for `batch_size` sequences."""
         trunks = ("shared",) if self.shared else ("actor", "critic")
         return {name: self.core.initial_memory(batch_size) for name in trunks}
 
@@ -39,6 +54,13 @@ class ActorCritic(nn.Module):
     def __call__(
         self, memory: Memory, inputs: PyTree[Array], starts: Bool[Array, "T B"]
     ) -> tuple[Memory, Any, Float[Array, "T B"]]:
+        """From `inputs` [T, B, ...] to the last memory, the outputs [T, B, A] and values [T, B].
+
+        What a caller ignores is never computed.
+        """
+        checks.shape("ActorCritic", (None, None), starts=starts)
+        for x in jax.tree.leaves(inputs):
+            checks.shape("ActorCritic", (*starts.shape, ...), inputs=x)
         inputs = jax.tree.map(lambda x: x.reshape(starts.size, *x.shape[2:]), inputs)
         inputs = cast(inputs, self.dtype)
         memory, features = dict(memory), []

@@ -7,7 +7,8 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from jaxrl.networks.initialization import orthogonal_param
-from jaxrl.networks.layers import matmul
+from jaxrl.networks.layers import as_floats, matmul
+from jaxrl.primitives import checks
 from jaxrl_envs import UsageError
 from jaxrl_envs.support.backend import by_platform, materialize
 
@@ -16,7 +17,19 @@ _MOST_BYTES, _PIECE_BYTES = 2**25, 2**21
 
 
 class Conv(nn.Module):
-    """A square convolution with orthogonal initial weights."""
+    """A square convolution with orthogonal initial weights, from [B, H, W, C] to [B, h, w, O].
+
+    Args:
+        features: O, the channels of its output.
+        size: the side of its kernel.
+        stride: the pixels between two of its places.
+        padding: the zeros that it adds on every side.
+
+    Example:
+        >>> layer = jaxrl.networks.Conv(16, size=8, stride=4)
+        >>> layer.init_with_output(jax.random.key(0), jnp.ones((2, 84, 84, 4)))[0].shape
+        (2, 20, 20, 16)
+    """
 
     features: int
     size: int
@@ -25,6 +38,8 @@ class Conv(nn.Module):
 
     @nn.compact
     def __call__(self, x: Float[Array, "B H W C"]) -> Float[Array, "B h w O"]:
+        checks.shape("Conv", (None,) * 4, x=x)
+        x = as_floats(x)
         if self.padding:
             x = jnp.pad(x, ((0, 0), (self.padding,) * 2, (self.padding,) * 2, (0, 0)))
         _, height, width, channels = x.shape
@@ -49,20 +64,20 @@ class Conv(nn.Module):
 
     @nn.nowrap
     def _in_pieces(self, x: Array, kernel: Array) -> Array:
-        """A large batch goes through in turns, and its gradient gathers the patches again."""
+        """A large batch goes through in pieces, and its gradient gathers the patches again."""
         size = x.size * x.dtype.itemsize * (self.size / self.stride) ** 2
         if size <= _MOST_BYTES:
             return self._by_patches(x, kernel)
-        turns = next(
+        count = next(
             (n for n in range(int(size / _PIECE_BYTES), len(x)) if len(x) % n == 0), len(x)
         )
         convolve = jax.checkpoint(self._by_patches, prevent_cse=False)
-        y = jax.lax.map(lambda x: convolve(x, kernel), x.reshape(turns, -1, *x.shape[1:]))
+        y = jax.lax.map(lambda x: convolve(x, kernel), x.reshape(count, -1, *x.shape[1:]))
         return jax.lax.collapse(y, 0, 2)
 
     @nn.nowrap
     def _by_patches(self, x: Array, kernel: Array) -> Array:
-        """On a CPU, XLA's own gradient of a convolution is ten times slower inside a loop."""
+        """On a CPU, `iqn-minatar` is 2.5 times as fast as with XLA's own (benchmarks/twins.py)."""
         count, height, width, channels = x.shape
         rows, columns = (np.arange(0, n - self.size + 1, self.stride) for n in (height, width))
         corners = np.stack(np.meshgrid(rows, columns * channels, indexing="ij"), axis=-1)

@@ -1,6 +1,6 @@
-"""Orthogonal initial weights, drawn for a whole network at once.
+"""Orthogonal initial weights, which `initialize` draws for a whole network at once.
 
-On a CPU, a draw for each layer would add a tenth to the time that training takes to compile.
+With Flax's initialiser in each layer, `ppo` takes 16% longer to compile (benchmarks/twins.py).
 """
 
 from typing import Any
@@ -22,25 +22,33 @@ _GAINS = "gains"
 def orthogonal_param(
     module: nn.Module, name: str, shape: tuple[int, int], gain: float = 1.0
 ) -> Float[Array, "I O"]:
-    """Declares a matrix that `initialize` will fill. After a plain `module.init` it is zero."""
-    if module.is_initializing():
+    """Declares a matrix. Under `initialize`, it only notes its gain, to be filled in later."""
+    if module.has_rng(_GAINS):
         module.put_variable(_GAINS, name, gain)
-    return module.param(name, nn.initializers.zeros, shape)
+    elif not module.has_variable("params", name):
+        return module.param(name, _orthogonal, shape, gain)
+    return module.param(name, nn.initializers.zeros, shape)  # Flax traces this at every call.
 
 
 def initialize(network: nn.Module, key: Array, *inputs: Any) -> dict[str, PyTree]:
     """The parameters of `network`. Layers from other libraries keep their own initialisers."""
-    variables = network.init(key, *inputs)
+    variables = network.init({"params": key, _GAINS: key}, *inputs)
     if extra := variables.keys() - {"params", _GAINS}:
         raise UsageError(f"the network may hold only params, but it has {', '.join(sorted(extra))}")
-    params: dict[Any, Any] = traverse_util.flatten_dict(variables["params"])
-    gains: dict[Any, Any] = traverse_util.flatten_dict(variables[_GAINS])
-    ends = np.cumsum([params[path].size for path in gains])
-    # Flax only ever folds names into `key`, so drawing from it directly overlaps with nothing.
-    noises = jnp.split(jax.random.normal(key, (ends[-1],)), ends[:-1])
-    for (path, gain), noise in zip(gains.items(), noises, strict=True):
-        params[path] = _orthogonalize(noise, params[path].shape, gain)
+    params: dict[Any, Any] = traverse_util.flatten_dict(variables.get("params", {}))
+    gains: dict[Any, Any] = traverse_util.flatten_dict(variables.get(_GAINS, {}))
+    if gains:
+        ends = np.cumsum([params[path].size for path in gains])
+        # Flax only ever folds names into `key`, so drawing from it directly overlaps with nothing.
+        noises = jnp.split(jax.random.normal(key, (ends[-1],)), ends[:-1])
+        for (path, gain), noise in zip(gains.items(), noises, strict=True):
+            params[path] = _orthogonalize(noise, params[path].shape, gain)
     return traverse_util.unflatten_dict(params)
+
+
+def _orthogonal(key: Array, shape: tuple[int, int], gain: float) -> Float[Array, "I O"]:
+    """Flax's own initialiser can deadlock under `vmap`; see `_householder`."""
+    return _orthogonalize(jax.random.normal(key, (shape[0] * shape[1],)), shape, gain)
 
 
 def _orthogonalize(noise: Array, shape: tuple[int, int], gain: float) -> Float[Array, "I O"]:

@@ -5,6 +5,7 @@ Acting is the case T = 1, so acting and learning run the same code.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import flax.linen as nn
 import jax
@@ -13,11 +14,19 @@ from jaxtyping import Array, Bool, Float, PyTree
 
 from jaxrl.networks.initialization import orthogonal_param
 from jaxrl.networks.layers import Dense
+from jaxrl.primitives import checks
 from jaxrl_envs.episodes import select
 from jaxrl_envs.support import backend
 
 Memory = PyTree[Array]
 """Every leaf has the batch as its first axis."""
+
+
+def check_sequences(where: str, memory: Memory, inputs: Array, starts: Array) -> None:
+    checks.shape(where, (None, None), starts=starts)
+    checks.shape(where, (*starts.shape, None), inputs=inputs)
+    for leaf in jax.tree.leaves(memory):
+        checks.shape(where, (starts.shape[1], ...), memory=leaf)
 
 
 def unroll(
@@ -39,7 +48,12 @@ def unroll(
 
 
 class Memoryless(nn.Module):
-    """The core of a feed-forward network."""
+    """The core of a feed-forward network. It is called as an `LSTM` is, and changes nothing.
+
+    Example:
+        >>> jaxrl.networks.Memoryless().apply({}, (), jnp.ones((1, 1, 1)), None)[1].shape
+        (1, 1, 1)
+    """
 
     @nn.nowrap
     def initial_memory(self, batch_size: int) -> Memory:
@@ -50,20 +64,38 @@ class Memoryless(nn.Module):
 
 
 class LSTM(nn.Module):
-    """One LSTM layer. The input's share of the gates is one product over all of time."""
+    """One LSTM layer. The input's share of the gates is one product over all of time.
+
+    That gains `ppo-lstm` 42% over Flax's cell (benchmarks/twins.py).
+
+    Args:
+        size: of its cell and its output.
+
+    Example:
+        >>> lstm, x, starts = jaxrl.networks.LSTM(8), jnp.ones((5, 2, 3)), jnp.ones((5, 2), bool)
+        >>> memory = lstm.initial_memory(2)
+        >>> (memory, y), variables = lstm.init_with_output(jax.random.key(0), memory, x, starts)
+        >>> y.shape, bool((y[0] == y[4]).all())  # Every step started an episode.
+        ((5, 2, 8), True)
+    """
 
     size: int
 
     @nn.nowrap
     def initial_memory(self, batch_size: int) -> Memory:
+        """Zeros: the cell and the output, each [batch_size, size]."""
         return jnp.zeros((batch_size, self.size)), jnp.zeros((batch_size, self.size))
 
     @nn.compact
     def __call__(self, memory: Memory, inputs: Array, starts: Array) -> tuple[Memory, Array]:
+        """From `inputs` [T, B, F] to the last memory and the outputs [T, B, size].
+
+        The memory is cleared before each step where `starts` [T, B] is true.
+        """
+        check_sequences("LSTM", memory, inputs, starts)
         driven = Dense(4 * self.size, gain=1.0, name="input")(inputs.reshape(starts.size, -1))
-        kernel = orthogonal_param(self, "recurrent", (self.size, 4 * self.size)).astype(
-            driven.dtype
-        )
+        kernel = orthogonal_param(self, "recurrent", (self.size, 4 * self.size))
+        kernel = kernel.astype(driven.dtype)
 
         def cell(memory: Memory, driven: Array) -> tuple[Memory, Array]:
             c, h = memory
@@ -94,7 +126,8 @@ class Stack(nn.Module):
         return memory, inputs
 
 
-Core = Memoryless | LSTM | Stack
+Core = Any
+"""A Linen module with `initial_memory`, called as an `LSTM` is."""
 
 
 def lstm(size: int, layers: int) -> Core:

@@ -24,31 +24,47 @@ class Streams(NamedTuple):
 class QNetwork(nn.Module):
     """A torso, a product with embedded quantile levels, a hidden layer and an output per action.
 
-    With no `num_cosines` there are no levels, K is 1, and the outputs are action values.
+    Args:
+        torso: from observations [B, ...] to features [B, F].
+        num_actions: A.
+        head_size: of the hidden layer; 0 leaves it out.
+        dueling: whether it adds a value to advantages that average 0.
+        noisy: whether the layers after the torso are `NoisyDense`.
+        num_cosines: that embed a quantile level. With 0 the outputs are action values, and K is 1.
+        dtype: of the hidden layers.
+
+    Example:
+        >>> network = jaxrl.networks.QNetwork(jaxrl.networks.MLP((16,)), 3, num_cosines=8)
+        >>> taus = jnp.array([[0.1, 0.5, 0.9, 0.99]])
+        >>> network.init_with_output(jax.random.key(0), jnp.ones((5, 2)), taus=taus)[0].shape
+        (5, 4, 3)
     """
 
     torso: nn.Module
     num_actions: int
-    head_size: int
-    """Of the hidden layer; 0 leaves it out."""
+    head_size: int = 0
     dueling: bool = False
     noisy: bool = False
     num_cosines: int = 0
     dtype: str = "float32"
-    """Of the hidden layers."""
 
     @nn.compact
     def __call__(
         self,
         inputs: PyTree[Array],
-        legal: Bool[Array, "B A"] | None,
-        taus: Float[Array, "#B K"] | None,
+        legal: Bool[Array, "B A"] | None = None,
+        taus: Float[Array, "#B K"] | None = None,
         noise_key: Key[Array, ""] | None = None,
         noise_each: bool = False,
     ) -> Float[Array, "B K A"]:
-        """Noisy layers use their means without a `noise_key`. With one, the batch shares a draw
-        of their weights, unless `noise_each` asks for one for each item.
+        """From `inputs` [B, ...] to the returns [B, K, A] at the levels `taus` [B, K] or [1, K].
+
+        Advantages are averaged over the `legal` actions [B, A]. Noisy layers use their means
+        without a `noise_key`. With one, the batch shares a draw of their weights, unless
+        `noise_each` asks for one for each item.
         """
+        if (taus is None) == bool(self.num_cosines):
+            raise UsageError("a QNetwork takes taus if it has num_cosines, and only then")
         size = len(jax.tree.leaves(inputs)[0])
         if isinstance(x := self.torso(cast(inputs, self.dtype)), Streams):
             if not self.dueling or self.noisy or self.head_size or self.num_cosines:
@@ -75,7 +91,7 @@ class QNetwork(nn.Module):
     def _affine(self, x: Array, noise: Array | None, width: int, gain: float, name: str) -> Array:
         if self.noisy:
             return NoisyDense(width, gain, name=name)(x, noise)
-        return Dense(width, gain, name=name)(x.reshape(-1, x.shape[-1])).reshape(len(x), -1, width)
+        return Dense(width, gain, name=name)(x)
 
     def _embed(self, taus: Float[Array, "#B K"], width: int) -> Float[Array, "#B K F"]:
         """It starts near 1, so that the levels do not begin by scrambling the features."""

@@ -12,10 +12,9 @@ import numpy as np
 from jax.typing import DTypeLike
 from jaxtyping import Array, Bool, Float, Int
 
-from jaxrl.networks.layers import Dense
-
-_HIDDEN = -1e9
-"""The score of a step that may not be seen. Its weight is exactly 0."""
+from jaxrl.networks.layers import Dense, as_floats
+from jaxrl.networks.memories import check_sequences
+from jaxrl_envs import UsageError
 
 
 class Cache(NamedTuple):
@@ -30,6 +29,19 @@ class Transformer(nn.Module):
 
     Its dense layers compute in the dtype of the tokens. The sum of their results, attention and
     the cache are float32.
+
+    Args:
+        width: of its layers and its output. A multiple of `heads`.
+        depth: the number of blocks.
+        heads: of attention.
+        context: the steps that each block sees.
+
+    Example:
+        >>> model = jaxrl.networks.Transformer(width=8, depth=1, heads=2, context=4)
+        >>> inputs = model.initial_memory(2), jnp.ones((5, 2, 3)), jnp.zeros((5, 2), bool)
+        >>> (cache, y), variables = model.init_with_output(jax.random.key(0), *inputs)
+        >>> y.shape
+        (5, 2, 8)
     """
 
     width: int
@@ -39,14 +51,23 @@ class Transformer(nn.Module):
 
     @nn.nowrap
     def initial_memory(self, batch_size: int) -> Cache:
+        """An empty cache of keys and values, whose leaves lead with `batch_size`."""
         shape = batch_size, 2, self.heads, self.context - 1, self.width // self.heads
         layers = tuple(jnp.zeros(shape) for _ in range(self.depth))
         return Cache(layers, jnp.zeros(batch_size, jnp.int32))
 
     @nn.compact
     def __call__(
-        self, cache: Cache, tokens: Float[Array, "T*B I"], starts: Bool[Array, "T B"]
-    ) -> tuple[Cache, Float[Array, "T*B width"]]:
+        self, cache: Cache, tokens: Float[Array, "T B I"], starts: Bool[Array, "T B"]
+    ) -> tuple[Cache, Float[Array, "T B width"]]:
+        """From `tokens` [T, B, I] to the last cache and the outputs [T, B, width].
+
+        No step sees past the last one where `starts` [T, B] is true.
+        """
+        check_sequences("Transformer", cache, tokens, starts)
+        if self.width % self.heads:
+            raise UsageError(f"width ({self.width}) must be a multiple of heads ({self.heads})")
+        tokens = as_floats(tokens).reshape(starts.size, -1)
         times = np.arange(len(starts))[:, None]
         began = jnp.where(starts, times, -cache.filled)
         began = jax.lax.cummax(began) if len(starts) > 1 else began  # ONNX has none for integers.
@@ -60,7 +81,8 @@ class Transformer(nn.Module):
             block = _Block(self.heads, self.context, tokens.dtype, name=f"block_{index}")
             x, past, first = block(x, past, first, distance, visible)
             layers.append(past)
-        return Cache(tuple(layers), jnp.minimum(reach[-1] + 1, self.context - 1)), _rms_norm(x)
+        cache = Cache(tuple(layers), jnp.minimum(reach[-1] + 1, self.context - 1))
+        return cache, _rms_norm(x).reshape(*starts.shape, -1)
 
 
 class _Block(nn.Module):
@@ -94,9 +116,9 @@ class _Block(nn.Module):
         slopes = 0.5 ** np.arange(self.heads, dtype=np.float32)[:, None]  # As in ALiBi, at first.
         learned = self.param("bias", nn.initializers.zeros, (self.heads, self.context))
         bias = (learned - slopes * np.arange(self.context))[:, distance.clip(0, self.context - 1)]
-        scores = jnp.einsum("tbhd,bhsd->bhts", query, known[:, 0]) * query.shape[-1] ** -0.5
-        weights = nn.softmax(jnp.where(visible, scores + bias, _HIDDEN))
-        read = gate * jnp.einsum("bhts,bhsd->tbhd", weights, known[:, 1])
+        keys, values = known.transpose(1, 0, 3, 2, 4)
+        read = jax.nn.dot_product_attention(query.swapaxes(0, 1), keys, values, bias, visible)
+        read = gate * read.swapaxes(0, 1)
 
         x += dense(width, 0.5, "output", read.reshape(x.shape))
         hidden = nn.relu(dense(2 * width, 2**0.5, "expand", _rms_norm(x)))

@@ -12,11 +12,13 @@ pytestmark = pytest.mark.usefixtures("full_precision")
 @pytest.mark.parametrize("form", ["_by_patches", "_in_pieces", "_native"])
 @pytest.mark.parametrize(("batch", "size", "stride"), [(2, 3, 1), (2, 4, 2), (2, 2, 3), (20, 3, 1)])
 def test_all_forms_and_their_gradients_match_a_plain_loop(monkeypatch, form, batch, size, stride):
-    monkeypatch.setattr(convolution, "_MOST_BYTES", 30_000 if batch > 2 else 8000)
-    monkeypatch.setattr(convolution, "_PIECE_BYTES", 30_000 if batch > 2 else 2000)
+    monkeypatch.setattr(convolution, "_MOST_BYTES", 0)
+    monkeypatch.setattr(convolution, "_PIECE_BYTES", 30_000 if batch > 2 else 500)
     rng = np.random.default_rng(0)
     x, kernel = rng.normal(size=(batch, 9, 12, 3)), rng.normal(size=(size * size * 3, 5))
-    y, pull_back = jax.vjp(getattr(Conv(5, size, stride), form), x.astype("f"), kernel.astype("f"))
+    convolve, inputs = getattr(Conv(5, size, stride), form), (x.astype("f"), kernel.astype("f"))
+    assert ("scan" in str(jax.make_jaxpr(convolve)(*inputs))) == (form == "_in_pieces")
+    y, pull_back = jax.vjp(convolve, *inputs)
     assert y.shape == (batch, (9 - size) // stride + 1, (12 - size) // stride + 1, 5)
     g = rng.normal(size=y.shape).astype("f")
 
@@ -41,4 +43,5 @@ def test_padding_is_zeros_on_every_side():
     kernel = variables["params"]["kernel"].reshape(3, 3, 3, 4)
     layout = {"dimension_numbers": ("NHWC", "HWIO", "NHWC")}
     expected = jax.lax.conv_general_dilated(x, kernel, (2, 2), [(1, 1), (1, 1)], **layout)
+    assert abs(expected).min() > 0
     np.testing.assert_allclose(layer.apply(variables, x), expected, atol=1e-5)

@@ -16,15 +16,14 @@ STARTS[0] = STARTS[[9, 10, 13], 1] = STARTS[17, 2] = True
 
 @pytest.fixture(scope="module")
 def params():
-    params = initialize(NETWORK, KEY, NETWORK.initial_memory(B), TOKENS[0], STARTS[:1])
+    params = initialize(NETWORK, KEY, NETWORK.initial_memory(B), TOKENS[:1], STARTS[:1])
     generator = np.random.default_rng(1)
     return jax.tree.map(lambda x: np.float32(x + 0.3 * generator.normal(size=x.shape)), params)
 
 
 @jax.jit
 def run(params, cache, tokens, starts):
-    cache, outputs = NETWORK.apply({"params": params}, cache, tokens.reshape(-1, 5), starts)
-    return cache, outputs.reshape(len(tokens), B, -1)
+    return NETWORK.apply({"params": params}, cache, tokens, starts)
 
 
 def by_hand(params, x):

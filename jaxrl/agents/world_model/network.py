@@ -40,7 +40,9 @@ class Network(nn.Module):
     ) -> tuple[Cache, Array, Any, Array]:
         """The next cache, the summary of history, the actor's outputs and the critic's."""
         tokens = jnp.concatenate([state, previous, starts.reshape(-1, 1)], axis=-1)
-        cache, history = self.transformer(cache, self._hidden(tokens), starts)
+        tokens = self._hidden(tokens).reshape(*starts.shape, -1)
+        cache, history = self.transformer(cache, tokens, starts)
+        history = history.reshape(starts.size, -1)
         frozen = jax.lax.stop_gradient(history)
         shown = blend * (frozen + self.config.history_gradient * (history - frozen))
         inputs = jnp.concatenate([state, shown * self.config.width**-0.5, gene], axis=-1)
