@@ -70,7 +70,7 @@ class CarRacing(JaxEnv):
 
     def for_training(self) -> "CarRacing":
         env = copy.copy(self)
-        env.coaching = self.rules.coached
+        env.shaped = self.rules.coached
         return env
 
     def make_data(self, key: Key[Array, ""]) -> Track | None:
