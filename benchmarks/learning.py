@@ -21,6 +21,8 @@ class Task(NamedTuple):
 HIDDEN = "--keep-observations 0 2"
 HALF = "--compute-dtype bfloat16"
 REAL_CARTPOLE = "--env gymnasium/CartPole-v1"
+EXAMPLES, PENDULUM = "experiments.agents", "--env Pendulum-v1 --total-steps 20000"
+VALLEY, REAL_VALLEY = "--env MountainCar-v0 --total-steps 1e6", "--env gymnasium/MountainCar-v0"
 MINATAR_PPO = {"Asterix": "15", "Breakout": "28", "Freeway": "58", "SpaceInvaders": "131"}
 TASKS = {
     "cartpole": Task("ppo", REAL_CARTPOLE, "475"),
@@ -38,6 +40,10 @@ TASKS = {
         game.lower(): Task(f"iqn-minatar --env {game}-MinAtar", "", target, seeds=1)
         for game, target in MINATAR_PPO.items()
     },
+    "sac": Task(f"{EXAMPLES}.sac:sac {PENDULUM}", "--env gymnasium/Pendulum-v1", "-200", 3),
+    "pqn": Task(f"{EXAMPLES}.pqn:pqn", REAL_CARTPOLE, "475", 3),
+    "curiosity": Task(f"{EXAMPLES}.curiosity:curious_ppo {VALLEY}", REAL_VALLEY, "above -200", 3),
+    "no-curiosity": Task(f"jaxrl:ppo {VALLEY}", REAL_VALLEY, "should fail", 3),
     "pong": Task("iqn-atari", "--episodes 32", "0", seeds=1),
 }
 

@@ -21,12 +21,13 @@ from jaxrl.runs.api import build, preset, run, save
 from jaxrl.runs.store.loading import Run, load
 from jaxrl.synthesis.network import CodeNetwork
 from jaxrl.synthesis.solver import solve
-from jaxrl_envs import UsageError, make_env
+from jaxrl_envs import Env, UsageError, make_env
 
 __all__ = [
     "Agent",
     "CodeNetwork",
     "DQNConfig",
+    "Env",
     "IQNConfig",
     "IQNPolicy",
     "PPOConfig",

@@ -1,4 +1,4 @@
-"""The promises that all five agents keep, each on its own environment."""
+"""The promises that every agent keeps: our five, and the three examples."""
 
 from typing import Any, NamedTuple
 
@@ -15,8 +15,10 @@ from jaxrl.runs.store import config as configs
 from jaxrl.runs.store.checkpoints import Checkpoint, Checkpoints
 from support import assert_same
 
+pytestmark = pytest.mark.slow
 ON_POLICY = {"num_steps": 4, "num_epochs": 1, "num_minibatches": 1, "hidden_sizes": [8]}
-OFF_POLICY = {"num_steps": 8, "batch_size": 4, "replay_size": 64, "warmup_steps": 0}
+REPLAY = {"batch_size": 4, "replay_size": 64, "warmup_steps": 0}
+OFF_POLICY = REPLAY | {"num_steps": 8}
 GENES = {"num_islands": 1, "num_genes": 4, "num_selected": 3, "evolve_every": 2}
 AGENTS = {
     "codegen": OFF_POLICY | {"network_args": {"width": 8, "slot_width": 4, "depth": 0}},
@@ -24,6 +26,9 @@ AGENTS = {
     "car-racing": ON_POLICY | {"sequence_length": 2, "lstm_size": 4},
     "world-model": ON_POLICY | GENES | {"sequence_length": 2, "width": 8, "depth": 1},
     "iqn": OFF_POLICY | {"hidden_sizes": [8], "head_size": 8, "prioritized": True},
+    "experiments.agents.sac:sac": REPLAY | {"env": "Pendulum-v1", "hidden_sizes": [8]},
+    "experiments.agents.pqn:pqn": ON_POLICY,
+    "experiments.agents.curiosity:curious_ppo": ON_POLICY | {"env": "MountainCar-v0"},
 }
 SPLIT = State(learner=None, actors=0, replay=0, env_data=None, clock=None, seed=None)
 
@@ -47,7 +52,7 @@ class Built(NamedTuple):
     """The first of two seeds."""
 
 
-@pytest.fixture(scope="module", params=AGENTS)
+@pytest.fixture(scope="module", params=AGENTS, ids=lambda name: name.rpartition(":")[2])
 def built(request):
     if (preset := request.param) == "h1":
         pytest.importorskip("mujoco")
@@ -61,7 +66,9 @@ def built(request):
 def test_an_agent_is_pure_and_resumes_exactly(built, tmp_path, monkeypatch):
     agent, _, step, states = built
     after, metrics = step(states[0])
-    assert np.isfinite(metrics["loss"]) and metrics["grad_norm"] > 0
+    assert np.isfinite(metrics["loss"])
+    weights = (jax.tree.leaves(agent.policy(state).weights) for state in (states[0], after))
+    assert any((a != b).any() for a, b in zip(*weights, strict=True))
 
     # Nothing compiles again for a later or a restored state.
     (store := Checkpoints(tmp_path)).save(Checkpoint(1, {"state": arrays.flatten(after)}, {}))

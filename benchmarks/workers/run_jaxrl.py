@@ -1,8 +1,10 @@
 """Our environments and agents, with their metrics and PPO's normalisers left on."""
 
+import runpy
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
+from pathlib import Path
 
 import gymnax  # noqa: F401  (Imports are not timed, for any library.)
 import jax
@@ -14,6 +16,7 @@ from jaxrl.core import observations
 from jaxrl.runs.execute.program import Program
 from jaxrl.runs.store import config as configs
 
+EXAMPLES = Path(__file__).parents[2] / "experiments" / "agents"
 ROUND = 128
 
 
@@ -61,8 +64,26 @@ def iqn(num_envs, steps, share_quantiles=True):
     return prepare(jaxrl.iqn, config, steps)
 
 
-def prepare(factory, config, steps, seeds=1):
-    agent = factory(jaxrl.make_env(work.ENV), config)
+def pqn(num_envs, steps):
+    example = runpy.run_path(EXAMPLES / "pqn.py")
+    return prepare(example["pqn"], example["PQNConfig"](num_envs=num_envs, **work.PQN), steps)
+
+
+def sac(num_envs, steps, width):
+    example = runpy.run_path(EXAMPLES / "sac.py")
+    config = example["SACConfig"](
+        num_envs=num_envs,
+        batch_size=work.SAC_BATCH,
+        replay_size=work.REPLAY,
+        warmup_steps=work.WARMUP,
+        hidden_sizes=(width, width),
+        learning_rate=work.LEARNING_RATE,
+    )
+    return prepare(example["sac"], config, steps, env=work.SAC_ENV)
+
+
+def prepare(factory, config, steps, seeds=1, env=work.ENV):
+    agent = factory(jaxrl.make_env(env), config)
     return work.compile_jax(lambda key: jaxrl.train(agent, key, steps), steps, seeds)
 
 
@@ -154,5 +175,6 @@ def environment(name, num_envs, **arguments):
 
 races = {name: partial(race, work_name=name) for name in work.RACES}
 races |= {"ppo": ppo, "dqn": dqn, "iqn": iqn, "humanoid": humanoid}
+races |= {"pqn": pqn, "sac": partial(sac, width=128), "sac_wide": partial(sac, width=256)}
 races["iqn_unshared"] = partial(iqn, share_quantiles=False)
 work.serve(version("jaxrl"), environment=environment, preset=preset, **races)

@@ -45,6 +45,11 @@ def off_policy(cls, num_envs, steps, **settings):
     return prepare(algorithm, steps)
 
 
+def pqn(num_envs, steps):
+    algorithm = rejax.PQN.create(env=work.ENV, num_envs=num_envs, **work.PQN, **length(steps))
+    return prepare(algorithm, steps)
+
+
 def length(steps):
     return {"total_timesteps": steps, "eval_freq": steps, "skip_initial_evaluation": True}
 
@@ -58,4 +63,4 @@ iqn = partial(
     off_policy, rejax.IQN, num_tau_samples=work.QUANTILES, num_tau_prime_samples=work.QUANTILES
 )
 name = f"{version('rejax')} on jax {version('jax')}"
-work.serve(name, ppo=ppo, dqn=dqn, iqn=iqn, iqn_unshared=iqn)
+work.serve(name, ppo=ppo, pqn=pqn, dqn=dqn, iqn=iqn, iqn_unshared=iqn)

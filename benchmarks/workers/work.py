@@ -17,6 +17,9 @@ LEARNING_RATE, MAX_GRAD_NORM, ENTROPY_COEF = 1e-3, 0.5, 0.01
 BATCH, REPLAY, WARMUP, TARGET_PERIOD = 32, 100_000, 0, 200
 QUANTILES, ACTION_QUANTILES, HEAD, COSINES = 64, 32, 64, 64  # Rejax fixes the last three.
 
+SAC_ENV, SAC_BATCH = "Pendulum-v1", 256  # One update a step, of two critics and the actor.
+PQN = {"num_steps": 64, "num_epochs": 4, "num_minibatches": 16}  # 64-64 with LayerNorm.
+
 # LSTM-PPO on CarRacing's edge images: the script's network and updates, and the preset's.
 RACES = {
     "car_script": {

@@ -82,6 +82,11 @@ class Trajectory(NamedTuple):
 class Collector:
     """This device's share of `num_envs` environments. Make one with `Collector.of`.
 
+    Args:
+        envs: their vectorised form, which resets them as episodes end.
+        num_envs: on all devices together.
+        axis_name: of the `pmap` or `shard_map` that shares them.
+
     Example:
         >>> from jaxrl import core
         >>> collector = core.Collector.of(jaxrl.make_env("CartPole-v1"), num_envs=4)

@@ -9,7 +9,12 @@ from jaxrl_envs.support.settings import setting
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class PPOConfig(OnPolicyConfig):
-    """Settings of `ppo`. Sizes are totals over devices. Floats may be traced, to sweep them."""
+    """Settings of `ppo`. Sizes are totals over devices. Floats may be traced, to sweep them.
+
+    Example:
+        >>> jaxrl.PPOConfig(num_envs=8, num_steps=32, lstm_size=64).steps_per_iteration
+        256
+    """
 
     lstm_size: int = setting(0, "width of an LSTM after the torso; 0 is feed-forward", low=0)
     lstm_layers: int = setting(1, "LSTMs, one after another", low=1, high=16)

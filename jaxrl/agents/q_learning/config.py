@@ -103,7 +103,12 @@ class QLearningConfig(TorsoConfig):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class DQNConfig(QLearningConfig):
-    """Settings of `dqn`. Sizes are totals over devices. Floats may be traced, to sweep them."""
+    """Settings of `dqn`. Sizes are totals over devices. Floats may be traced, to sweep them.
+
+    Example:
+        >>> jaxrl.DQNConfig(dueling=True, n_step=3, replay_size="1e6").replay_size
+        1000000
+    """
 
     teacher_rate: float = setting(
         0.0, "chance of taking a teacher's action, where the observation has one", low=0, high=1
@@ -114,7 +119,12 @@ class DQNConfig(QLearningConfig):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class IQNConfig(QLearningConfig):
-    """Settings of `iqn`. Sizes are totals over devices. Floats may be traced, to sweep them."""
+    """Settings of `iqn`. Sizes are totals over devices. Floats may be traced, to sweep them.
+
+    Example:
+        >>> jaxrl.IQNConfig(risk="cvar:0.25", hidden_sizes=[128, 128]).hidden_sizes
+        (128, 128)
+    """
 
     head_size: int = setting(64, "width of the head's hidden layer; 0 is none", low=0)
     double: bool = setting(False, "the online network picks the next action, not the target one")

@@ -11,7 +11,12 @@ from jaxrl_envs.support.settings import setting
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class WorldModelConfig(GeneConfig, OnPolicyConfig):
-    """Settings of `world_model`. Sizes are totals over devices. Floats may be traced."""
+    """Settings of `world_model`. Sizes are totals over devices. Floats may be traced.
+
+    Example:
+        >>> jaxrl.WorldModelConfig(num_envs=32, num_islands=2, num_genes=8).pool_size
+        16
+    """
 
     width: int = setting(32, "of the transformer", low=1)
     depth: int = setting(2, "its layers", low=1, high=64)
