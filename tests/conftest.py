@@ -42,6 +42,12 @@ def full_precision():
 
 
 @pytest.fixture
+def optimized():
+    """The variables for a new process that compiles with XLA's optimiser on, as users' do."""
+    return os.environ | {"XLA_FLAGS": "--xla_gpu_deterministic_ops=true"}
+
+
+@pytest.fixture
 def four_devices():
     import jax
 
