@@ -14,6 +14,7 @@ HOME = Path(__file__).parent / "reference"
 PUBLIC_MODULES = (
     *("jaxrl", "jaxrl.core", "jaxrl.core.parallel", "jaxrl.losses", "jaxrl.returns"),
     *("jaxrl.distributions", "jaxrl.replay", "jaxrl.networks", "jaxrl.genes"),
+    "jaxrl.statistics",
     *("jaxrl_envs", "jaxrl_envs.humanoid"),
 )
 
@@ -31,7 +32,7 @@ def _top(names: str) -> list[str]:
 PAGES = {
     "training": Page(
         "Train, score, save and open",
-        _top("preset run build save load Run train evaluate Agent Policy UsageError"),
+        _top("preset run build save load Run Sweep train evaluate Agent Policy UsageError"),
     ),
     "agents": Page(
         "Use and change the built-in agents",
@@ -45,6 +46,7 @@ PAGES = {
     "replay": Page("Keep experience", _top("replay")),
     "networks": Page("Build networks", _top("networks")),
     "genes": Page("Evolve genes", _top("genes")),
+    "statistics": Page("Compare methods", _top("statistics")),
     "environments": Page(
         "Make environments", ["jaxrl.make_env", "jaxrl_envs", "jaxrl_envs.humanoid"]
     ),

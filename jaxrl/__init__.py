@@ -1,7 +1,7 @@
 """Reinforcement learning as pure JAX functions."""
 
 from jaxrl import _aliases as _aliases
-from jaxrl import core, distributions, genes, losses, networks, replay, returns
+from jaxrl import core, distributions, genes, losses, networks, replay, returns, statistics
 from jaxrl.agents.ppo.agent import ppo
 from jaxrl.agents.ppo.config import PPOConfig
 from jaxrl.agents.q_learning.config import DQNConfig, IQNConfig
@@ -19,6 +19,7 @@ from jaxrl.core.training import train
 from jaxrl.returns import gae
 from jaxrl.runs.api import build, preset, run, save
 from jaxrl.runs.store.loading import Run, load
+from jaxrl.runs.store.sweep import Sweep
 from jaxrl.synthesis.network import CodeNetwork
 from jaxrl.synthesis.solver import solve
 from jaxrl_envs import Env, UsageError, make_env
@@ -35,6 +36,7 @@ __all__ = [
     "QMinibatch",
     "QPolicy",
     "Run",
+    "Sweep",
     "UsageError",
     "WorldModelConfig",
     "WorldModelPolicy",
@@ -57,6 +59,7 @@ __all__ = [
     "run",
     "save",
     "solve",
+    "statistics",
     "train",
     "world_model",
 ]

@@ -1,5 +1,6 @@
 import gc
 import importlib.metadata
+import logging
 import os
 
 import pytest
@@ -27,6 +28,13 @@ def compilation_cache(tmp_path_factory):
 
     path = os.environ["JAX_COMPILATION_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
     jax.config.update("jax_compilation_cache_dir", path)
+
+
+@pytest.fixture(autouse=True)
+def plain_logging():
+    """A command line takes over the package's warnings, which `caplog` would then miss."""
+    logger = logging.getLogger("jaxrl")
+    logger.handlers, logger.propagate = [], True
 
 
 @pytest.fixture
@@ -66,7 +74,7 @@ def cli(tmp_path, monkeypatch, capfd):
 
     def run(line, status=0):
         capfd.readouterr()
-        result = Result(main(words(line)), *capfd.readouterr())
+        result = Result.of(main(words(line)), *capfd.readouterr())
         assert result.status == status, result.err
         return result
 

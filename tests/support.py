@@ -1,6 +1,7 @@
 """Helpers that several test files share."""
 
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -23,6 +24,12 @@ class Result(NamedTuple):
     out: str
     err: str
 
+    @classmethod
+    def of(cls, status, out, err):
+        """Without the notes that a run uses the worlds of these tests."""
+        note = rf"(?m)^jaxrl: note: .* from {re.escape(str(Path(__file__).parent))}/\w*worlds.py\n"
+        return cls(status, out, re.sub(note, "", err))
+
 
 def words(line):
     return shlex.split(line)
@@ -38,7 +45,7 @@ def in_new_process(line, cwd, status=0, **options):
     process = launch(line, cwd, **options)
     out, err = process.communicate(timeout=300)
     assert process.returncode == status, err
-    return Result(process.returncode, out, err)
+    return Result.of(process.returncode, out, err)
 
 
 def rows(run):

@@ -24,6 +24,8 @@ from jaxrl_envs.support import backend
 from support import assert_same, play
 from traces import equations
 
+pytestmark = pytest.mark.slow
+
 TARGETS = ("cpu", "accelerator")
 
 

@@ -11,7 +11,11 @@ from jaxrl_envs.support import backend
 from support import TINY
 from traces import waits
 
-NEEDS = {"iqn-atari": "ale_py", **dict.fromkeys(("h1", "jvrc_walk", "jvrc_step"), "mujoco")}
+NEEDS = {
+    "iqn-atari": "ale_py",
+    "locomotion": "brax",
+    **dict.fromkeys(("h1", "jvrc_walk", "jvrc_step"), "mujoco"),
+}
 WAITS = {"iqn-atari": ["io_callback"], "world-model": ["cond"], "codegen": ["while"]}
 """The emulator's step, the end of a generation, and the search for new problems."""
 

@@ -48,6 +48,7 @@ _AGENTS = {  # The preset's environments, other numbers of them, and numbers of 
     "h1": (128, (512,), (2,)),
     "jvrc_walk": (128, (), ()),
     "jvrc_step": (128, (), ()),
+    "locomotion": (64, (), ()),
     "codegen": (16, (64,), (2,)),
 }
 PRESETS = tuple(_AGENTS)

@@ -44,11 +44,15 @@ class ForBrax(envs.Env):
         return state.replace(done=fell.astype("f"), info=state.info | {"key": key}, **changes)
 
 
-def train_like(config, **more):
+def restore_replication():
     if "device_put_replicated" not in dir(jax):  # JAX has dropped it, and Brax still calls it.
         jax.device_put_replicated = lambda x, devices: jax.pmap(lambda _: x)(
             jnp.zeros(len(devices))
         )
+
+
+def train_like(config, **more):
+    restore_replication()
     train(
         ForBrax(jaxrl.make_env(config.env).env),
         run_evals=False,

@@ -10,7 +10,16 @@
 
 from jaxrl_envs.device import JaxEnv, TimeLimit
 from jaxrl_envs.protocol import Env, Mirror, Reflection
-from jaxrl_envs.registry import make_env
+from jaxrl_envs.registry import make_env, with_workers
 from jaxrl_envs.support.errors import UsageError
 
-__all__ = ["Env", "JaxEnv", "Mirror", "Reflection", "TimeLimit", "UsageError", "make_env"]
+__all__ = [
+    "Env",
+    "JaxEnv",
+    "Mirror",
+    "Reflection",
+    "TimeLimit",
+    "UsageError",
+    "make_env",
+    "with_workers",
+]

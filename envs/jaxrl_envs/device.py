@@ -10,8 +10,9 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float, Key, PyTree
 
-from jaxrl_envs import episodes, spaces
-from jaxrl_envs.protocol import Env, TimeStep, VectorEnv
+from jaxrl_envs import conformance, episodes, optional, spaces
+from jaxrl_envs.findings import is_users
+from jaxrl_envs.protocol import Env, TimeStep, VectorEnv, is_own_world, with_precision_of
 from jaxrl_envs.support import backend
 from jaxrl_envs.support.errors import UsageError, positive_integer
 from jaxrl_envs.support.trees import size_of
@@ -127,9 +128,12 @@ class TimeLimit(JaxEnv):
         self.env = env
         self.max_episode_steps = positive_integer(max_episode_steps, "max_episode_steps")
         self.observation_space, self.action_space = env.observation_space, env.action_space
-        self.byte_observations, self.stacked_frames = env.byte_observations, env.stacked_frames
+        self.byte_observations, self.stacked_frames = (
+            env.byte_observations,
+            optional.stacked_frames(env),
+        )
         self.frames_per_second = env.frames_per_second
-        self.mirror, self.outcomes = env.mirror, env.outcomes
+        self.mirror, self.outcomes = optional.mirror(env), optional.outcomes(env)
 
     def reset(self, key: Key[Array, ""], data: PyTree) -> tuple[PyTree, PyTree]:
         state, observation = self.env.reset(key, data)
@@ -142,21 +146,21 @@ class TimeLimit(JaxEnv):
         return (inner, time + 1), observation, reward, terminated, truncated
 
     def measure(self, state: PyTree) -> dict[str, ArrayLike]:
-        return self.env.measure(state[0])
+        return dict(optional.measures(self.env, state[0]))
 
     def render(self, state: PyTree, data: PyTree) -> ArrayLike:
         return self.env.render(state[0], data)
 
     def for_training(self) -> "TimeLimit":
         limited = copy.copy(self)
-        limited.env = cast(JaxEnv, self.env.for_training())
+        limited.env = cast(JaxEnv, optional.method(self.env, "for_training")())
         return limited
 
     def make_data(self, key: Key[Array, ""]) -> PyTree:
-        return self.env.make_data(key)
+        return optional.method(self.env, "make_data")(key)
 
     def refresh(self, key: Key[Array, ""], progress: Float[Array, ""], data: PyTree) -> PyTree:
-        return self.env.refresh(key, progress, data)
+        return optional.method(self.env, "refresh")(key, progress, data)
 
 
 class _State(NamedTuple):
@@ -171,22 +175,37 @@ class _Noise(NamedTuple):
     """The `(state, observation)` that `reset_key` gives, if they are drawn before the step."""
 
 
-@backend.full_precision
 def reset_one(env: JaxEnv, key: Array, data: PyTree) -> tuple[PyTree, PyTree]:
     """`env.reset`, checked and in fixed dtypes."""
-    world, observation = env.reset(key, data)
-    # Python numbers are weakly typed, and would make the second step compile again.
-    world = jax.tree.map(lambda x: jnp.asarray(x, jnp.asarray(x).dtype), world)
+    world, observation = raw_reset(env, key, data)
     return world, spaces.conform(env.observation_space, observation)
 
 
 @backend.full_precision
+def raw_reset(env: JaxEnv, key: Array, data: PyTree) -> tuple[PyTree, PyTree]:
+    """`reset_one`, but with the observation as the environment gave it."""
+    result = with_precision_of(env, env.reset)(key, data)
+    if not isinstance(result, tuple | list) or len(result) != 2:
+        raise UsageError("reset must return (state, observation)")
+    # Python numbers are weakly typed, and would make the second step compile again.
+    return jax.tree.map(lambda x: jnp.asarray(x, jnp.asarray(x).dtype), result[0]), result[1]
+
+
 def step_one(
     env: JaxEnv, key: Array, world: PyTree, action: Array, data: PyTree
 ) -> tuple[Any, ...]:
     """`env.step`, checked and in fixed dtypes."""
+    world, observation, *rest = raw_step(env, key, world, action, data)
+    return world, spaces.conform(env.observation_space, observation), *rest
+
+
+@backend.full_precision
+def raw_step(
+    env: JaxEnv, key: Array, world: PyTree, action: Array, data: PyTree
+) -> tuple[Any, ...]:
+    """`step_one`, but with the observation as the environment gave it."""
     # It gets a copy, because brax's environments update the dicts in their state in place.
-    result = env.step(key, jax.tree.map(lambda x: x, world), action, data)
+    result = with_precision_of(env, env.step)(key, jax.tree.map(lambda x: x, world), action, data)
     if not isinstance(result, tuple) or len(result) != 5:
         raise UsageError("step must return (state, observation, reward, terminated, truncated)")
     stepped, observation, reward, terminated, truncated = result
@@ -194,7 +213,7 @@ def step_one(
         raise UsageError("step must return one reward and one of each flag, for one instance")
     return (
         _like(world, stepped),
-        spaces.conform(env.observation_space, observation),
+        observation,
         jnp.asarray(reward, jnp.float32).reshape(()),
         jnp.asarray(terminated, bool).reshape(()),
         jnp.asarray(truncated, bool).reshape(()),
@@ -204,7 +223,7 @@ def step_one(
 def _repeat_one(
     env: JaxEnv, repeat: int, key: Array, world: PyTree, action: Array, data: PyTree
 ) -> tuple[Any, ...]:
-    """`step_one` up to `repeat` times. Its results end with the number of steps taken.
+    """`step_one` up to `repeat` times. Its results end with the steps taken, and the measures.
 
     Only the last step's observation is computed. So an earlier step that would end the episode
     is not taken, but left to be the last.
@@ -221,17 +240,30 @@ def _repeat_one(
     if repeat > 1:
         world, total, steps = jax.lax.fori_loop(1, repeat, advance, (world, total, steps))
         key = jax.random.fold_in(key, steps)
-    world, observation, reward, terminated, truncated = step_one(env, key, world, action, data)
-    return world, observation, total + reward, terminated, truncated, steps + 1
+    world, raw, reward, terminated, truncated = raw_step(env, key, world, action, data)
+    observation, measures = (
+        spaces.conform(env.observation_space, raw),
+        optional.measures(env, world),
+    )
+    if (fault := _fault(env, raw)) is not None:
+        measures[conformance.MEASURE] = fault
+    return world, observation, total + reward, terminated, truncated, steps + 1, measures
 
 
-def _measure_one(env: JaxEnv, world: PyTree) -> dict[str, Array]:
-    measures = env.measure(world)
-    if not isinstance(measures, dict) or any(jnp.size(x) != 1 for x in measures.values()):
-        raise UsageError("measure must return a dict with one number under each name")
-    if missing := set(env.outcomes) - measures.keys():
-        raise UsageError(f"{min(missing)!r} is among the outcomes, but measure does not return it")
-    return {str(name): jnp.asarray(x, jnp.float32).reshape(()) for name, x in measures.items()}
+def _fault(env: JaxEnv, observation: PyTree) -> Array | None:
+    checked, bounds = is_checked(env)
+    fault = conformance.any_fault(env.observation_space, observation, bounds) if checked else None
+    return None if fault is None else fault.astype(jnp.float32)
+
+
+def is_checked(env: JaxEnv) -> tuple[bool, bool]:
+    """Whether its observations are checked at each step, and whether a Box's bounds are too.
+
+    Our own worlds are tested instead, and the suites' bounds are often loose.
+    """
+    if isinstance(env, TimeLimit):
+        return is_checked(env.env)
+    return not is_own_world(env), is_users(env)
 
 
 def vectorize(env: JaxEnv, repeat: int, room_for_starts: int = 0) -> VectorEnv:
@@ -272,20 +304,24 @@ def vectorize(env: JaxEnv, repeat: int, room_for_starts: int = 0) -> VectorEnv:
         return backend.by_platform(now, cpu=of_the_done, default=of_all)
 
     def step(state: _State, action: Array, noise: _Noise, data: PyTree) -> tuple[_State, TimeStep]:
-        world, final, reward, terminated, truncated, steps = step_all(
+        world, final, reward, terminated, truncated, steps, measures = step_all(
             noise.step_key, state.world, action, data
         )
-        measures = jax.vmap(partial(_measure_one, env), axis_size=len(reward))(world)
         diverged = episodes.blown_up(final, reward) | jnp.isnan(state.score.total)
         done = terminated | truncated | diverged
         world, observation = restart(done, noise, data, (world, final))
+        if conformance.MEASURE in measures:
+            first = jax.vmap(partial(_fault, env))(observation)
+            if first is not None:
+                measures[conformance.MEASURE] = jnp.maximum(measures[conformance.MEASURE], first)
         flags = terminated, truncated, diverged
         score, timestep = episodes.record(
             state.score, observation, final, reward, *flags, steps, measures
         )
         return _State(world, score), timestep
 
-    return VectorEnv(reset, draw, step, close=lambda state: None)
+    functions = (with_precision_of(env, function) for function in (reset, draw, step))
+    return VectorEnv(*functions, close=lambda state: None)
 
 
 def _like(before: PyTree, after: PyTree) -> PyTree:

@@ -1,8 +1,11 @@
 """The callback bridge that lets simulators outside JAX run under `jit` and `scan`."""
 
 import abc
+import contextlib
+import functools
 import itertools
 import weakref
+from collections.abc import Iterator
 from typing import Any, NamedTuple, NoReturn, Protocol
 
 import jax
@@ -60,6 +63,14 @@ class HostEnv(Env):
     name: str
     pausable: bool = False
     """Whether its simulators are `Pausable`, as repeated actions need."""
+    batch_size: int = 32
+    """The most simulators that an evaluation opens at once."""
+    most_open: int | None = None
+    """The most that can be open together, if there is a limit."""
+    runs_users_code: bool = False
+    errors: list[BaseException] | None = None
+    """If it is a list, what a step raises goes there, and the simulators then only blow up. So a
+    compiled loop can end in good order; see `has_failed`."""
 
     @abc.abstractmethod
     def open(self, seeds: list[int]) -> Simulators:
@@ -69,10 +80,22 @@ class HostEnv(Env):
         """Optional: opens one simulator to be watched."""
         raise UsageError(f"{self.name} cannot be drawn")
 
+    def check_room(self, count: int) -> None:
+        """Refuses to have `count` simulators open together, if that is too many."""
+
+    def close(self) -> None:
+        """Closes every simulator that is open. It can open more."""
+        for bridge in list(self._bridges):
+            _close_all(bridge.pools)
+
+    @functools.cached_property
+    def _bridges(self) -> "weakref.WeakSet[_Bridge]":
+        return weakref.WeakSet()
+
     def vectorize(self, repeat: int = 1) -> VectorEnv:
         if repeat > 1 and not self.pausable:
             raise UsageError(f"{self.name} cannot repeat actions; set action_repeat to 1")
-        bridge = _Bridge(self, repeat)
+        self._bridges.add(bridge := _Bridge(self, repeat))
         return VectorEnv(bridge.reset, lambda *_: None, bridge.step, bridge.close)
 
 
@@ -80,6 +103,15 @@ class _State(NamedTuple):
     handle: Int[Array, ""]
     """Names the simulators. Passing through every callback, it also keeps them in order."""
     score: episodes.Score
+
+
+_FAILED = np.int32(-1)
+
+
+def has_failed(tree: PyTree) -> Array:
+    """Whether any simulators whose state is in `tree` have added to their `errors`."""
+    leaves = jax.tree.leaves(tree, is_leaf=lambda x: isinstance(x, _State))
+    return jnp.array([x.handle == _FAILED for x in leaves if isinstance(x, _State)], bool).any()
 
 
 class _Bridge:
@@ -108,7 +140,11 @@ class _Bridge:
         return _State(handle, score), timestep
 
     def close(self, state: _State) -> None:
-        io_callback(lambda handle: self.pools.pop(int(handle)).close(), None, state.handle)
+        io_callback(self._close, None, state.handle)
+
+    def _close(self, handle: Any) -> None:
+        if handle != _FAILED:
+            self.pools.pop(int(handle)).close()
 
     def _unmapped(self, x: Array) -> Array:
         """The identity, except that it refuses `vmap`."""
@@ -125,11 +161,32 @@ class _Bridge:
 
     def _open(self, seeds: Array) -> tuple[np.int32, PyTree]:
         handle = next(self.handles)
-        pool = self.pools[handle] = self.env.open(np.asarray(seeds).tolist())
-        return np.int32(handle), pool.reset(np.arange(len(seeds)))
+        with self._holding_errors():
+            pool = self.pools[handle] = self.env.open(np.asarray(seeds).tolist())
+            return np.int32(handle), pool.reset(np.arange(len(seeds)))
+        return _FAILED, self._blank(len(seeds))
 
     def _step(self, handle: Any, action: Any, began_badly: Any) -> tuple[Any, ...]:
-        handle = np.asarray(handle)
+        if not self.env.errors:
+            with self._holding_errors():
+                return self._try_step(np.asarray(handle), action, began_badly)
+        blank, no = self._blank(len(action)), np.zeros(len(action), bool)
+        return _FAILED, blank, blank, no.astype(np.float32), no, no, ~no, no.astype(np.int32)
+
+    @contextlib.contextmanager
+    def _holding_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            if self.env.errors is None:
+                raise
+            self.env.errors.append(error)
+
+    def _blank(self, size: int) -> PyTree[np.ndarray]:
+        space = self.env.observation_space
+        return spaces.map_space(lambda s: np.zeros((size, *s.shape), spaces.dtype_of(s)), space)
+
+    def _try_step(self, handle: Any, action: Any, began_badly: Any) -> tuple[Any, ...]:
         pool = self.pools.get(int(handle))
         if pool is None:
             raise UsageError(
@@ -167,5 +224,5 @@ def _replaced(batch: PyTree[np.ndarray], indices: np.ndarray, items: PyTree) -> 
 
 
 def _close_all(pools: dict[int, Simulators]) -> None:
-    for pool in pools.values():
-        pool.close()
+    while pools:
+        pools.popitem()[1].close()

@@ -8,6 +8,8 @@ import numpy as np
 from gymnasium.spaces import Space
 from jaxtyping import Array, Bool, Float, Int, Key, PyTree
 
+from jaxrl_envs.support import precision
+
 
 class TimeStep(NamedTuple):
     """What one step did to each of N environments. Every float in it is finite."""
@@ -173,3 +175,16 @@ class Env(abc.ABC):
             The new data, in the same shapes.
         """
         return data
+
+
+def is_own_world(env: Env) -> bool:
+    """Whether it is one of those in this package: neither a user's nor a suite's."""
+    package, *path = type(env).__module__.split(".")
+    if package == "jaxrl_envs" and path == ["device"]:  # A `TimeLimit`.
+        return is_own_world(vars(env)["env"])
+    return package == "jaxrl_envs" and path[0] != "adapters"
+
+
+def with_precision_of(env: Env, function: Callable[..., Any]) -> Callable[..., Any]:
+    """Our worlds are written for 32 bits. Others follow `jax_enable_x64`."""
+    return (precision.in_32_bits if is_own_world(env) else precision.as_asked)(function)

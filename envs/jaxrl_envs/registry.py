@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import Any
 
 import gymnasium
+import jax
 
 from jaxrl_envs import spaces
 from jaxrl_envs.car_racing import catalog as racing
@@ -17,13 +18,19 @@ from jaxrl_envs.lander import catalog as landers
 from jaxrl_envs.lander import env as lander
 from jaxrl_envs.local_mjx import use_local_device
 from jaxrl_envs.protocol import Env
-from jaxrl_envs.support.errors import UsageError, check_arguments, choose
+from jaxrl_envs.support.errors import UsageError, check_arguments, choose, positive_integer
 from jaxrl_envs.support.imports import import_factory
 
 SUITES = ("gymnax", "gymnasium", "brax", "envpool", "atari", "mujoco")
+SUITES += ("craftax", "playground", "xminigrid", "jumanji")
 """Each has a module in `adapters` with `names()` and `make(name, arguments)`."""
 
+_ADAPTED = {"mujoco_playground": "playground"}
+_ADAPTED |= {name: name for name in ("gymnax", "brax", "craftax", "xminigrid", "jumanji")}
+"""The packages whose environments a factory may return, each with its suite."""
+
 _BARE_NAME_SUITES = ("gymnax", "gymnasium")
+MAX_WORKERS = 256
 _CATALOGS = (landers, racing, humanoids, codegen)
 
 
@@ -35,13 +42,14 @@ def make_env(env: str | Callable[..., Any], /, **arguments: Any) -> Env:
 
             - one of our own, such as `"lander"`, `"car-racing"` or `"h1"` (`"mujoco/h1"` in native
               MuJoCo);
-            - `"gymnax/CartPole-v1"` or `"brax/ant"`, which run on the device;
+            - `"gymnax/CartPole-v1"` or `"brax/ant"`, which run on the device, as do the suites
+              `craftax/`, `playground/`, `xminigrid/` and `jumanji/`;
             - `"gymnasium/LunarLander-v3"` or `"envpool/Pong-v5"`, which run on the host;
             - `"atari/Pong"`, or a name like `"PongNoFrameskip-v4"`: preprocessed Atari, on the
               host;
             - a bare name such as `"CartPole-v1"`: gymnax's, else Gymnasium's;
             - a function, or `"my_module:function"`, that returns a `JaxEnv` or an environment of
-              Gymnasium, gymnax or brax.
+              Gymnasium or of a suite on the device.
         **arguments: for the environment or the function, such as `max_episode_steps`.
 
     Returns:
@@ -53,10 +61,31 @@ def make_env(env: str | Callable[..., Any], /, **arguments: Any) -> Env:
         ((4,), 2, False)
     """
     made = _from_id(env, arguments) if isinstance(env, str) else _from_factory(env, arguments)
-    for name in ("observation_space", "action_space"):
-        if not isinstance(getattr(made, name, None), spaces.Space):
-            raise UsageError(f"{type(made).__name__}.{name} must be a gymnasium.spaces.Space")
+    spaces.declared_by(made)
     return made
+
+
+def with_workers(env: Env, count: int, timeout: float = 60.0) -> Env:
+    """A Gymnasium environment whose instances are stepped in other processes.
+
+    The results are the same. It pays when a step takes longer than about 0.1 ms.
+
+    Args:
+        env: from `make_env`. Its factory must be one that cloudpickle can send.
+        count: the processes that share a batch. An environment that allows one open instance gets
+            a process for each.
+        timeout: the seconds after which a worker counts as hung. Its start gets five times that.
+
+    Example:
+        >>> from jaxrl_envs import with_workers
+        >>> env = with_workers(jaxrl.make_env("gymnasium/CartPole-v1"), 2)
+        >>> jaxrl.ppo(env).steps_per_iteration
+        2048
+    """
+    if not isinstance(env, adapter("gymnasium").GymnasiumEnv):
+        where = "has threads of its own" if env.on_host else "runs on the device"
+        raise UsageError(f"workers are for Gymnasium environments, and this one {where}")
+    return env.with_workers(positive_integer(count, "workers", MAX_WORKERS), timeout)  # pyright: ignore
 
 
 def shared_arguments(old: str, new: str, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -103,7 +132,8 @@ def _from_id(env_id: str, arguments: dict[str, Any]) -> Env:
         return _from_factory(import_factory(env_id), arguments)
     for catalog in _CATALOGS:
         if env_id.lower() in catalog.names():
-            return catalog.make(env_id, arguments)
+            with jax.enable_x64(False):
+                return catalog.make(env_id, arguments)
     suites = _bare_names(env_id)
     if slash and not any(known.lower().startswith(f"{prefix.lower()}/") for known in suites):
         choose(prefix, SUITES, "environment suite")  # It is no namespace like `ALE/` either.
@@ -138,10 +168,10 @@ def _from_factory(factory: Callable[..., Any], arguments: dict[str, Any]) -> Env
         return made
     if isinstance(made, gymnasium.Env):
         return adapter("gymnasium").GymnasiumEnv(name, partial(factory, **arguments), made)
-    for suite in ("gymnax", "brax"):
-        if suite in sys.modules and (adapted := adapter(suite).adapt(made)):
+    for package, suite in _ADAPTED.items():
+        if package in sys.modules and (adapted := adapter(suite).adapt(made)):
             return adapted
     raise UsageError(
-        f"{name} returned a {type(made).__name__}, not a jaxrl_envs.JaxEnv "
-        "or an environment of Gymnasium, gymnax or brax"
+        f"{name} returned a {type(made).__name__}, not a jaxrl_envs.JaxEnv or an environment of "
+        "Gymnasium, gymnax, brax, Craftax, Playground, XLand-MiniGrid or Jumanji"
     )

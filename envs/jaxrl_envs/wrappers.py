@@ -4,6 +4,7 @@ Training wraps a filter around a vectorised environment, on the device or the ho
 the same filter on the raw observations that it is given.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeGuard
 
@@ -103,6 +104,45 @@ def channels_last(space: Space) -> Filter:
         return Filter.stateless(space)
     low, high = np.moveaxis(space.low, 0, -1), np.moveaxis(space.high, 0, -1)
     return Filter.stateless(Box(low, high, dtype=low.dtype.type), lambda x: jnp.moveaxis(x, 1, -1))
+
+
+def as_images(space: Space, first: bool, planes: bool) -> Filter | None:
+    """Gives each image in an observation the shape (height, width, channels). None if all have it.
+
+    A stack of frames joins their channels, oldest first. Unless channels are said to come `first`,
+    the shape tells. Two axes make a grey image if they hold bytes, or in any case with `planes`.
+    """
+
+    def arranged(part: spaces.ArraySpace, x: Any, lead: int = 1) -> Any:
+        shape = part.shape if isinstance(part, Box) else ()
+        if len(shape) == 2 and (planes or (part.dtype == np.uint8 and min(shape) >= 8)):
+            return x[..., None]
+        if len(shape) not in (3, 4):
+            return x
+        axes = list(range(lead, lead + len(shape)))
+        sides = axes[-2:] if first or _looks_first(shape[-3:]) else axes[-3:-1]
+        x = x.transpose(*range(lead), *sides, *(axis for axis in axes if axis not in sides))
+        return x.reshape(*x.shape[: lead + 2], math.prod(x.shape[lead + 2 :]))
+
+    def rebuilt(part: Space) -> Space:
+        if isinstance(part, spaces.Dict):
+            return spaces.Dict({name: rebuilt(x) for name, x in part.items()})
+        if isinstance(part, spaces.Tuple):
+            return spaces.Tuple(map(rebuilt, part))
+        if not isinstance(part, Box):
+            return part
+        low, high = arranged(part, part.low, 0), arranged(part, part.high, 0)
+        return Box(low, high, dtype=low.dtype.type)
+
+    if spaces.describe(new := rebuilt(space)) == spaces.describe(space) and not first:
+        return None
+    return Filter.stateless(new, lambda x: spaces.map_space(arranged, space, x))
+
+
+def _looks_first(shape: tuple[int, ...]) -> bool:
+    first, middle, last = shape
+    few = first <= 4 < min(middle, last)
+    return few or first < middle == last or (first <= 16 and min(middle, last) >= 32)
 
 
 def has_channels_first(space: Space) -> TypeGuard[Box]:

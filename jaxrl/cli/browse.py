@@ -6,8 +6,7 @@ import textwrap
 from pathlib import Path
 
 from jaxrl.cli.flags import Parser
-from jaxrl.runs.execute import sweeps
-from jaxrl.runs.report import plots, ranking
+from jaxrl.runs.report import comparison, plots
 from jaxrl.runs.store import config as configs
 from jaxrl.runs.store import pretrained
 from jaxrl.runs.store.checkpoints import Checkpoints
@@ -62,23 +61,23 @@ def plot(arguments: list[str]) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="FILE", help="curves.png: in DIR, or here for several"
     )
+    parser.add_baselines()
     flags = parser.parse(arguments)
-    folders, runs, finished = [RunFolder(path) for path in flags["runs"]], {}, set()
+    baselines = flags["baselines"] and comparison.read_baselines(flags["baselines"])
+    folders, curves, entries = [RunFolder(path) for path in flags["runs"]], {}, {}
     for folder in folders:
         for run in (inner := _runs_at(folder)):
             total = run.read_outline().total_steps
-            rows = runs[str(run.path)] = read_rows(run.metrics)
-            if rows and rows[-1]["step"] >= total:
-                finished.add(str(run.path))
-        if not any(runs[str(run.path)] for run in inner):
+            rows = curves[str(run.path)] = read_rows(run.metrics)
+            # A run that stopped early, or diverged, would be judged by an earlier score.
+            scored = rows if rows and rows[-1]["step"] >= total else []
+            entries[str(run.path)] = comparison.Entry(run.read_settings(), scored)
+        if not any(curves[str(run.path)] for run in inner):
             raise UsageError(f"{folder.path} has no metrics yet")
     out = flags["out"] or (folders[0].path if len(folders) == 1 else Path()) / "curves.png"
-    drawn = plots.plot(runs, out, flags["metric"])
-    if len(runs) > 1:
-        metric = sweeps.METRIC if sweeps.METRIC in drawn and not flags["metric"] else drawn[0]
-        # A run that stopped early, or diverged, would be judged by an earlier score.
-        done = {name: rows if name in finished else [] for name, rows in runs.items()}
-        print(ranking.table(done, metric), file=sys.stderr)  # Scripts read the path from stdout.
+    metric = plots.compare(entries, out, flags["metric"], baselines, curves)
+    if len(entries) > 1:  # Scripts read the path from stdout.
+        print(comparison.report(entries, metric, baselines), file=sys.stderr)
     print(out)
 
 

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 import jax
 import platformdirs
 
-from jaxrl.cli import browse, cluster, evaluate, export, fit_motors, play, solve, train
+from jaxrl.cli import browse, check, cluster, evaluate, export, fit_motors, play, solve, train
 from jaxrl.cli.watch import Failure, Watch
 from jaxrl.runs import hosts
 from jaxrl.runs.execute.lifecycle import Stopped
@@ -22,6 +22,7 @@ from jaxrl_envs.support.errors import choose
 
 _COMMANDS = {
     "list": browse.list_all,
+    "check": check.check,
     "train": train.train,
     "resume": train.resume,
     "sweep": train.sweep,
@@ -50,6 +51,8 @@ def run(command: Callable[[list[str]], None], arguments: list[str]) -> int:
     """Calls `command` as `jaxrl` would: compilations cached, errors in one line, an exit status."""
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("jaxrl: warning: %(message)s"))
+    said: set[str] = set()
+    handler.addFilter(lambda x: x.getMessage() not in said and not said.add(x.getMessage()))
     logger = logging.getLogger("jaxrl")
     logger.handlers, logger.propagate = [handler], False
     logging.getLogger("jax._src.callback").disabled = True  # It logs what it then raises.

@@ -24,6 +24,7 @@ _log = logging.getLogger(__name__)
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class _Options(TrialOptions):
     episodes: int = setting(100, "for each of the run's seeds", low=1, high=MAX_EPISODES)
+    workers: int = setting(0, "processes that step Gymnasium environments; 0 is this one", low=0)
 
 
 def evaluate(arguments: list[str]) -> None:
@@ -40,7 +41,7 @@ def evaluate(arguments: list[str]) -> None:
 
 
 def _score(path: str, options: _Options) -> dict[str, Any]:
-    run, policy, env, name = open_trial(path, options)
+    run, policy, env, name = open_trial(path, options, options.workers)
     seeds = run.config.seeds
 
     @jax.jit

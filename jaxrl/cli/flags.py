@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, NoReturn
 
+from jaxrl.runs.execute.sampling import Range
 from jaxrl.runs.store import yaml_io
 from jaxrl_envs import UsageError
-from jaxrl_envs.support.errors import positive_integer, unknown
+from jaxrl_envs.support.errors import check_separators, positive_integer, unknown
 from jaxrl_envs.support.files import local_path
 from jaxrl_envs.support.settings import Settings, alternatives, readable_fields
 
@@ -51,6 +52,10 @@ class Parser(argparse.ArgumentParser):
     def add_trust(self) -> None:
         self.add_argument("--trust", action="store_true", help=TRUST)
 
+    def add_baselines(self) -> None:
+        help = "YAML lines like `CartPole-v1: [22, 500]`: the scores that count as 0 and 1"
+        self.add_argument("--baselines", type=Path, metavar="FILE", help=help)
+
     def add_settings(self, cls: type[Settings], defaults: dict[str, Any]) -> None:
         """Adds a flag for each field named in `defaults`. Only flags that are given get a value."""
         for name, (field, kind) in readable_fields(cls).items():
@@ -88,6 +93,7 @@ def hyphenated(argument: str) -> str:
 def whole_number(text: str) -> int:
     """An argument type for counts, which may be written like `1e3`."""
     try:
+        check_separators(text, "it")
         return positive_integer(float(text), "it")
     except ValueError:
         raise argparse.ArgumentTypeError(f"must be a positive whole number, not {text!r}") from None
@@ -120,14 +126,14 @@ class KeyValues(argparse.Action):
 
 
 class Grid(argparse.Action):
-    """Gathers `NAME=A,B,C` words into a list of names with their values, which are YAML."""
+    """Gathers `NAME=A,B,C` words into a list of names with their values, in YAML, or range."""
 
     def __call__(self, parser: Any, namespace: Any, values: Any, option_string: Any = None) -> None:
         axes = list(getattr(namespace, self.dest))
         for word in values:
             name, _, text = word.partition("=")
-            items = yaml_io.parse(f"[{text}]", f"{option_string} {name}")
-            if not items or not isinstance(items, list):
+            items = Range.parse(name, text) or yaml_io.parse(f"[{text}]", f"{option_string} {name}")
+            if not items or not isinstance(items, list | Range):
                 raise UsageError(
                     f"{option_string} takes words like learning_rate=3e-4,1e-3, not {word!r}"
                 )

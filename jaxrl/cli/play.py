@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import logging
 import math
 import numbers
 import os
@@ -21,6 +22,8 @@ from jaxrl_envs import Env, UsageError
 from jaxrl_envs.drawing.single import open_drawn
 from jaxrl_envs.registry import locator
 from jaxrl_envs.support.settings import setting
+
+_log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -53,7 +56,14 @@ def prepare_screen(file: Path | None) -> None:
         from jaxrl.viewer import video
 
         video.check_path(file)
-        os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+        prepare_offscreen()
+
+
+def prepare_offscreen() -> None:
+    """Lets pygame draw with no window. Under its `dummy` driver, some environments draw nothing."""
+    os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
+    if os.environ.get("SDL_VIDEODRIVER", "dummy") == "dummy":
+        os.environ["SDL_VIDEODRIVER"] = "offscreen"
 
 
 def show_trial(trial: Trial, options: Options, file: Path | None) -> None:
@@ -84,13 +94,17 @@ def show(
     screen = video.record(file, rate) if file else window.open_window(env_id, rate)
 
     key, finished = jax.random.fold_in(jax.random.key(options.seed), options.member), 0
+    all_black = True
     with screen as display, contextlib.closing(open_drawn(env, options.seed)) as simulator:
         for event in watch_episodes(policy, simulator, key, options.episodes, options.max_steps):
             if isinstance(event, Frame):
                 display(compose(event))
+                all_black = all_black and not event.picture.any()
             else:
                 finished += 1
                 print(f"episode {finished}  {_describe(event)}", flush=True)
+    if all_black:
+        _log.warning("every picture that %s rendered was black", env_id)
     if file:
         print(file)
 

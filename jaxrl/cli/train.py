@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from jaxrl.cli import cluster
-from jaxrl.cli.flags import Grid, Parser
-from jaxrl.runs.execute import lifecycle, sweeps
+from jaxrl.cli.flags import Grid, Parser, whole_number
+from jaxrl.runs.execute import grid, lifecycle, sweeps
+from jaxrl.runs.report import comparison
 from jaxrl.runs.report.progress import say
 from jaxrl.runs.store import config as configs
 from jaxrl.runs.store import yaml_io
@@ -25,6 +26,7 @@ class _Request(NamedTuple):
     out: str | None
     resume: bool
     trust: bool
+    size: str
 
 
 def train(arguments: list[str]) -> None:
@@ -32,9 +34,8 @@ def train(arguments: list[str]) -> None:
     request = _read(Parser("train", train.__doc__), arguments)
     config = configs.merge(*request.layers)
     with trusting(request.trust):
-        lifecycle.start(
-            config, request.out, dated(f"{request.preset}-{config.env}"), request.resume
-        )
+        label = dated(f"{request.preset}-{config.env}")
+        lifecycle.start(config, request.out, label, request.resume, preset=request.layers[0])
 
 
 def sweep(arguments: list[str]) -> None:
@@ -46,21 +47,25 @@ def sweep(arguments: list[str]) -> None:
         action=Grid,
         default=[],
         metavar="NAME=A,B",
-        help="such as learning_rate=3e-4,1e-3 hidden_sizes=[64],[64,64] env_args.gravity=-5,-10",
+        help="such as learning_rate=3e-4,1e-3 hidden_sizes=[64],[64,64] env_args.gravity=-5,-10 "
+        "preset=ppo,dqn; with --sample, also gamma=0.9..0.99 learning_rate=log:1e-4..1e-2",
     )
-    request = _read(parser, arguments, "--grid NAME=A,B ... ")
-    grid = request.layers[-1].pop("grid")
+    parser.add_argument("--sample", type=whole_number, metavar="N", help="draw N points at random")
+    parser.add_baselines()
+    request = _read(parser, arguments, "--grid NAME=A,B ... [--sample N] ")
+    axes, sample, file = map(request.layers[-1].pop, ("grid", "sample", "baselines"))
+    baselines, label = file and comparison.read_baselines(file), dated(f"{request.preset}-sweep")
     with trusting(request.trust):
-        sweeps.sweep(
-            request.layers, grid, request.out, dated(f"{request.preset}-sweep"), request.resume
-        )
+        points = grid.points(request.layers, axes, sample, request.size)
+        sweeps.sweep(points, request.out, label, request.resume, baselines)
 
 
 def resume(arguments: list[str]) -> None:
     """Continue a run to its planned end, or extend it."""
     parser = Parser("resume", resume.__doc__)
     parser.add_argument("run", metavar="DIR", help="the run folder")
-    parser.add_settings(configs.RunConfig, dict.fromkeys(("total_steps", "devices"), "as before"))
+    names = "total_steps", "devices", "workers", "worker_timeout"
+    parser.add_settings(configs.RunConfig, dict.fromkeys(names, "as before"))
     parser.add_trust()
     cluster.add_flags(parser)
     flags = parser.parse(arguments)
@@ -100,7 +105,7 @@ def _read(parser: Parser, arguments: list[str], more: str = "") -> _Request:
         name = configs.preset_path(name).stem
         if size == "default" and backend.on_accelerator():
             say(f"note: --size large gives {name} settings that fill one accelerator")
-    return _Request(name, layers, out, resume, trust)
+    return _Request(name, layers, out, resume, trust, size)
 
 
 def _add_size(parser: Parser) -> None:

@@ -51,9 +51,10 @@ def with_risk(policy: Policy, risk: str | None) -> Policy:
     return policy.with_risk(risk)
 
 
-def open_trial(path: str, options: TrialOptions) -> Trial:
+def open_trial(path: str, options: TrialOptions, workers: int = 0) -> Trial:
     with trusting(options.trust):
-        run = open_run(path, options.checkpoint, env=options.env, env_args=options.env_args)
+        place: Any = {"env": options.env, "env_args": options.env_args, "workers": workers}
+        run = open_run(path, options.checkpoint, **place)
     policy = with_risk(run.policy, options.risk)
     if options.plan:
         if not isinstance(policy, WorldModelPolicy):

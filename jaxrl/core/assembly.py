@@ -10,7 +10,8 @@ from jaxrl.core.agent import Agent, Clock, State, num_iterations
 from jaxrl.core.keys import Keys
 from jaxrl.core.metrics import Metrics
 from jaxrl.core.policy import Policy
-from jaxrl_envs import Env, UsageError
+from jaxrl_envs import Env, UsageError, optional
+from jaxrl_envs.support.precision import in_32_bits
 
 
 def _replace_weights(learner: Any, weights: PyTree) -> PyTree:
@@ -63,15 +64,17 @@ def make_agent(
         return first_state(key, Clock.start(num_iterations(total_steps, steps_per_iteration)))
 
     @jax.jit
+    @in_32_bits
     def first_state(key: Array, clock: Clock) -> State:
         keys = Keys.for_init(key, axis_name)
         data = first_data(env, keys, clock.progress)
         return State(*start(keys, data), data, clock, keys.seed)
 
     @jax.jit
+    @in_32_bits
     def step(state: State) -> tuple[State, Metrics]:
         keys, clock = Keys(state.seed, state.clock.iteration), state.clock
-        data = env.refresh(keys.key("refresh"), clock.progress, state.env_data)
+        data = optional.method(env, "refresh")(keys.key("refresh"), clock.progress, state.env_data)
         state, metrics = iterate(state._replace(env_data=data), keys)
         return state._replace(clock=clock.tick()), metrics
 
@@ -83,7 +86,8 @@ def make_agent(
 
 def first_data(env: Env, keys: Keys, progress: Array) -> PyTree:
     """What the environment's instances share, ready for their first episodes."""
-    return env.refresh(keys.key("refresh"), progress, env.make_data(keys.key("data")))
+    data = optional.method(env, "make_data")(keys.key("data"))
+    return optional.method(env, "refresh")(keys.key("refresh"), progress, data)
 
 
 def check_env(env: Env, axis_name: str | None) -> None:

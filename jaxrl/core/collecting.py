@@ -12,6 +12,7 @@ from jaxrl.core.agent import State
 from jaxrl.core.keys import Keys
 from jaxrl.primitives import parallel
 from jaxrl.primitives.random import draw
+from jaxrl_envs import optional
 from jaxrl_envs.protocol import Env, TimeStep, VectorEnv
 from jaxrl_envs.support.errors import check_arguments
 from jaxrl_envs.wrappers import Filter
@@ -122,7 +123,7 @@ class Collector:
             preprocess: a filter for the observations.
             action_repeat: environment steps that an action lasts.
         """
-        vectorize = env.for_training().vectorize
+        vectorize = optional.method(env, "for_training")().vectorize
         # A user's own `vectorize` need not take `repeat`, unless actions are to be repeated.
         repeat = {"repeat": action_repeat} if action_repeat > 1 else {}
         check_arguments(vectorize, repeat, f"{type(env).__name__}.vectorize")

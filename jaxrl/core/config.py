@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 from jax.core import Tracer
 
 from jaxrl.core.agent import State
+from jaxrl_envs import Env
 from jaxrl_envs.support.settings import Settings
 
 
@@ -42,6 +43,18 @@ class Config(Settings):
         """Settings with the same policy and the smallest replay, to open a run on any machine."""
         return self
 
+    def unused(self, env: Env, own_network: bool) -> dict[str, str]:
+        """Settings that have no effect with the others on `env`, each with the reason.
+
+        A run warns of those that the user has changed. `own_network` is whether `--network` is set.
+        """
+        return {}
+
     def warnings(self, state: State, steps_left: int) -> list[str]:
         """What to tell the user before a run trains for `steps_left` from `state`."""
         return []
+
+
+def unless(used: Any, names: str, reason: str) -> dict[str, str]:
+    """A part of `Config.unused`."""
+    return {} if used else dict.fromkeys(names.split(), reason)

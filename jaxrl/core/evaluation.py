@@ -10,16 +10,18 @@ from jaxrl.core.assembly import first_data
 from jaxrl.core.collecting import Actors, Collector
 from jaxrl.core.keys import Keys, evaluation_seed
 from jaxrl.core.policy import Policy, check_fit, describe_spaces
-from jaxrl_envs import Env
+from jaxrl_envs import Env, optional
 from jaxrl_envs.episodes import select
+from jaxrl_envs.host import HostEnv
 from jaxrl_envs.support.errors import positive_integer
+from jaxrl_envs.support.precision import in_32_bits
 
 MAX_STEPS = 100_000
 """Where an episode is cut if its environment never ends it."""
 
 MAX_EPISODES = 1_000_000
 
-_HOST_BATCH, _DEVICE_BATCH = 32, 1024
+_DEVICE_BATCH = 1024
 """The most episodes that are played side by side."""
 
 _BLOCK = 16
@@ -67,6 +69,7 @@ def evaluate(
     return play_episodes(policy, env, key, episodes, max_steps).returns
 
 
+@in_32_bits
 def play_episodes(
     policy: Policy, env: Env, key: Array, episodes: int, max_steps: int = MAX_STEPS
 ) -> Episodes:
@@ -74,8 +77,8 @@ def play_episodes(
     episodes = positive_integer(episodes, "episodes", MAX_EPISODES)
     max_steps = positive_integer(max_steps, "max_steps")
     check_fit(describe_spaces(policy.behavior), env)
-    envs = env.vectorize()
-    batches = -(-episodes // (_HOST_BATCH if env.on_host else _DEVICE_BATCH))
+    envs, names = env.vectorize(), optional.outcomes(env)
+    batches = -(-episodes // (env.batch_size if isinstance(env, HostEnv) else _DEVICE_BATCH))
     size = -(-episodes // batches)
     seed = evaluation_seed(key)
     keys = Keys(seed, 0)
@@ -89,7 +92,7 @@ def play_episodes(
         key = key if policy.behavior.evaluation_needs_key else None
         action, memory = policy.act(actors.observation, actors.memory, start=actors.start, key=key)
         actors, t = actors.step(envs, action, memory, env_noise, data)
-        outcomes = {name: t.measures[name] for name in env.outcomes}
+        outcomes = {name: t.measures[name] for name in names}
         latest = Episodes(t.episode_return, t.episode_length, t.done, t.diverged, outcomes)
         return (actors, select(playing(scores), latest, scores)), None
 
@@ -105,7 +108,7 @@ def play_episodes(
         memory = policy.initial_memory(size)
         actors = Actors.reset(envs, keys.key("start", steps[0]), data, memory)
         zeros, lengths, no = (jnp.zeros(size, t) for t in (jnp.float32, jnp.int32, bool))
-        scores = Episodes(zeros, lengths, no, no, dict.fromkeys(env.outcomes, zeros))
+        scores = Episodes(zeros, lengths, no, no, dict.fromkeys(names, zeros))
         (actors, scores), _ = jax.lax.while_loop(
             lambda loop: playing(loop[0][1]).any(), block, ((actors, scores), jnp.int32(0))
         )

@@ -10,7 +10,11 @@ from jaxtyping import Array, Float
 
 from jaxrl.primitives import parallel
 
-_EPSILON = 1e-8
+_TINY = 1e-36
+"""Added to a variance only so that 0 can be divided by it. More would depend on the unit."""
+
+_ROUNDING = 1.2e-7
+"""Of a mean in float32. So small a deviation is none, and a constant is normalised to 0."""
 
 
 class Moments(NamedTuple):
@@ -54,20 +58,21 @@ class Moments(NamedTuple):
 
     def normalize(self, x: Array) -> Array:
         """To mean 0 and variance 1."""
-        return (x - self.mean) * jax.lax.rsqrt(self.variance + _EPSILON)
+        return _deviation(x, self.mean) * jax.lax.rsqrt(self.variance + _TINY)
 
     def denormalize(self, x: Array) -> Array:
         """The inverse of `normalize`."""
-        return x * jnp.sqrt(self.variance + _EPSILON) + self.mean
+        return x * jnp.sqrt(self.variance + _TINY) + self.mean
 
 
 def mean_and_variance(
     x: Array, axes: tuple[int, ...], axis_name: str | None = None
 ) -> tuple[Array, Array]:
-    """Moments over `axes` and over devices, in two passes so that large means lose no digits."""
-    mean = parallel.mean(x.mean(axes, keepdims=True), axis_name)
-    variance = parallel.mean(jnp.square(x - mean).mean(axes), axis_name)
-    return mean.squeeze(axes), variance
+    """Moments over `axes` and over devices, in two passes: the second corrects the first's mean."""
+    rough = parallel.mean(x.mean(axes, keepdims=True), axis_name)
+    offsets = x - rough
+    error, square = parallel.mean((offsets.mean(axes), jnp.square(offsets).mean(axes)), axis_name)
+    return rough.squeeze(axes) + error, jnp.maximum(square - error**2, 0)
 
 
 def standardize(x: Array, axes: tuple[int, ...], axis_name: str | None = None) -> Array:
@@ -83,4 +88,8 @@ def standardize(x: Array, axes: tuple[int, ...], axis_name: str | None = None) -
         [-1.0, 1.0]
     """
     mean, variance = (jnp.expand_dims(m, axes) for m in mean_and_variance(x, axes, axis_name))
-    return (x - mean) / (jnp.sqrt(variance) + _EPSILON)
+    return _deviation(x, mean) / jnp.sqrt(variance + _TINY)
+
+
+def _deviation(x: Array, mean: Array) -> Array:
+    return jnp.where(abs(x - mean) <= _ROUNDING * abs(mean), 0, x - mean)

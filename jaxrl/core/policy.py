@@ -13,6 +13,7 @@ from jaxtyping import Array, Bool, Float, PyTree
 from jaxrl.core.behavior import Behavior
 from jaxrl_envs import Env, UsageError, spaces
 from jaxrl_envs.episodes import select
+from jaxrl_envs.support.precision import in_32_bits
 
 
 class _NotOffered(UsageError, AttributeError):
@@ -66,6 +67,7 @@ class Policy:
     def __init_subclass__(cls) -> None:
         jax.tree_util.register_dataclass(cls, ["weights"], ["behavior"])
 
+    @in_32_bits
     def initial_memory(self, batch_size: int) -> PyTree[Array]:
         """The memory of `batch_size` episodes that have not begun."""
         behavior = self.behavior
@@ -74,6 +76,7 @@ class Policy:
             return memory
         return *memory, spaces.zeros(behavior.action_space, batch_size), jnp.zeros(batch_size, int)
 
+    @in_32_bits
     def act(
         self,
         observation: PyTree[ArrayLike],
@@ -138,6 +141,7 @@ class Policy:
         frames, inner, *_ = self.initial_memory(size) if memory is None else memory
         return *self.behavior.preprocess.apply(frames, observation, start), inner, start
 
+    @in_32_bits
     def _ask(self, function: Callable[..., Any] | None, name: str, *arguments: Any) -> Any:
         if function is None:
             raise UsageError(f"this policy's agent gave it no {name}")

@@ -3,8 +3,10 @@
 import dataclasses
 from typing import Literal
 
-from jaxrl.core.config import Config
-from jaxrl_envs import UsageError, spaces, vision, wrappers
+import jax
+
+from jaxrl.core.config import Config, unless
+from jaxrl_envs import Env, UsageError, spaces, vision, wrappers
 from jaxrl_envs.support.settings import setting
 from jaxrl_envs.wrappers import Filter
 
@@ -24,6 +26,9 @@ class PreprocessingConfig(Config):
     keep_observations: tuple[int, ...] = setting(
         (), "entries of a vector observation to keep, hiding the rest; none keeps all", low=0
     )
+    image_layout: Literal["auto", "channels-first", "as-given"] = setting(
+        "auto", "where the channels of images are; as-given takes only (height, width, channels)"
+    )
     crop_images: tuple[int, ...] = setting(
         (), "top, bottom, left and right of the part to keep; none keeps all", low=0
     )
@@ -40,9 +45,12 @@ class PreprocessingConfig(Config):
         *("edge_thresholds", "shrink_images", "frame_stack"),
     )
 
-    def preprocessing(self, space: spaces.Space) -> Filter:
-        """The filter that these settings ask for, on observations of `space`."""
-        preprocess = Filter.stateless(space)
+    def preprocessing(self, space: spaces.Space, convolved: bool = False) -> Filter:
+        """The filter that these settings ask for, on observations of `space`.
+
+        If images are filtered, or are to be `convolved`, they become (height, width, channels).
+        """
+        preprocess = self._arranged(space, convolved) or Filter.stateless(space)
         if self.keep_observations:
             preprocess = preprocess.then(wrappers.keep_observations, self.keep_observations)
         if self.crop_images:
@@ -58,6 +66,20 @@ class PreprocessingConfig(Config):
         if self.frame_stack > 1:
             preprocess = preprocess.then(wrappers.frame_stack, self.frame_stack)
         return preprocess
+
+    def _arranged(self, space: spaces.Space, convolved: bool) -> Filter | None:
+        filters = self.crop_images, self.grey_images, self.sharpen_images, self.edge_thresholds
+        filtered, first = (
+            any(filters) or self.shrink_images > 1,
+            self.image_layout == "channels-first",
+        )
+        if self.image_layout == "as-given" or not (filtered or convolved or first):
+            return None
+        return wrappers.as_images(space, first, planes=filtered or self._asks_for_images)
+
+    @property
+    def _asks_for_images(self) -> bool:
+        return False
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -88,3 +110,18 @@ class TorsoConfig(PreprocessingConfig):
     @property
     def convolutions(self) -> tuple[tuple[int, int, int], ...]:
         return tuple(zip(self.conv_channels, self.conv_sizes, self.conv_strides, strict=True))
+
+    @property
+    def _asks_for_images(self) -> bool:
+        return bool(self.conv_channels)
+
+    def unused(self, env: Env, own_network: bool) -> dict[str, str]:
+        space = self.preprocessing(env.observation_space, convolved=True).space
+        parts = jax.tree.leaves(spaces.map_space(lambda part: part, space))
+        ranks = [len(part.shape) for part in parts if isinstance(part, spaces.Box)]
+        layers = "conv_channels conv_sizes conv_strides conv_padding"
+        return (
+            unless(3 in ranks, f"{layers} image_layout", "the observation holds no image")
+            | unless(ranks, "normalize_observations", "the observation holds no Box")
+            | unless(not own_network, f"{layers} hidden_sizes activation", "--network replaces it")
+        )

@@ -20,7 +20,7 @@ from jaxrl.runs.store.config import RunConfig
 from jaxrl.runs.store.folder import RunFolder, dated
 from jaxrl.runs.store.loading import Run
 from jaxrl.runs.store.trust import trusting
-from jaxrl_envs import UsageError, make_env
+from jaxrl_envs import UsageError
 from jaxrl_envs.support.imports import reference_to
 
 
@@ -31,8 +31,8 @@ def preset(name: str | Callable[..., Agent], /, size: str = "default", **setting
         name: a preset such as `"ppo"`, or an agent's factory: `"my_module:my_agent"`, or the
             function itself.
         size: `"default"`, or `"large"` for a preset's settings that fill one accelerator.
-        **settings: any of the run's or the agent's. `env`, `network` and their arguments may be
-            functions or classes, which the config holds by name.
+        **settings: any of the run's or the agent's. `env` and `network` may be functions or
+            classes, which the config holds by name. Their arguments must be plain data.
 
     Returns:
         A frozen dataclass for `build`, `run` and `save`. It is also the agent's own config.
@@ -46,9 +46,6 @@ def preset(name: str | Callable[..., Agent], /, size: str = "default", **setting
     """
     for key in settings.keys() & {"env", "network"}:
         settings[key] = _by_name(settings[key])
-    for key in settings.keys() & {"env_args", "network_args"}:
-        if isinstance(settings[key], dict):
-            settings[key] = {argument: _by_name(x) for argument, x in settings[key].items()}
     for key in settings.keys() & {"init_from", "imitate"}:
         settings[key] = settings[key] and os.fspath(settings[key])
     return configs.merge(configs.preset_settings(name, size), settings)
@@ -70,7 +67,7 @@ def build(config: RunConfig, *, trust: bool = False) -> Agent:
         32
     """
     _check_config(config)
-    env = make_env(config.env, **config.env_args)
+    env = configs.make_env(config)
     with trusting(trust):
         return configs.make_agent(config, env, expert=loading.open_expert(config, env))
 
@@ -114,9 +111,11 @@ def run(
     if callback is not None and not callable(callback):
         raise UsageError(f"callback must be a function of one row, not {type(callback).__name__}")
     out, label = None if out is None else os.fspath(out), dated(f"{config.agent}-{config.env}")
+    usual = configs.preset_settings(config.agent) if config.agent in configs.preset_names() else {}
     try:
         with trusting(trust):
-            folder = lifecycle.start(config, out, label, resume, observer=Observer(callback))
+            observer = Observer(callback)
+            folder = lifecycle.start(config, out, label, resume, observer=observer, preset=usual)
     except lifecycle.Stopped as stopped:
         if stopped.signal != signal.SIGINT:
             signal.raise_signal(stopped.signal)  # To whatever handled it before.

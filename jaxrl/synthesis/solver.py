@@ -25,6 +25,7 @@ from jaxrl_envs.codegen.encoding import (
 )
 from jaxrl_envs.codegen.problems import Case, Problem, Refusal, Source, read_problems, report
 from jaxrl_envs.support.errors import positive_integer
+from jaxrl_envs.support.precision import in_32_bits
 
 _log = logging.getLogger(__name__)
 
@@ -104,6 +105,7 @@ def guided_by(run: Any) -> Search:
     return partial(search.fits, guide)
 
 
+@in_32_bits
 def solve_one(problem: Problem | Refusal, find: Search, budget: int) -> Solution:
     """Searches among at most `budget` programs.
 

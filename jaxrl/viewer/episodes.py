@@ -74,7 +74,10 @@ def _blown_up(observation: PyTree, reward: PyTree) -> bool:
 
 
 def _render(simulator: Drawn) -> Picture:
-    picture = simulator.render()
+    return check_picture(simulator.render())
+
+
+def check_picture(picture: np.ndarray) -> Picture:
     if picture.dtype != np.uint8 or picture.shape[2:] != (3,) or not picture.size:
         raise UsageError(
             "the environment's render must return uint8 of shape (height, width, 3), "

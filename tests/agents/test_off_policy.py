@@ -205,7 +205,7 @@ def test_channels_that_come_first_are_moved_last():
     seen = dqn(Planes(), shrink_images=2, frame_stack=2).init(KEY, 1).actors.observation
     np.testing.assert_array_equal(seen, np.broadcast_to([0, 1, 2, 0, 1, 2], (16, 20, 18, 6)))
     with pytest.raises(jaxrl.UsageError, match=r"needs an image \(height, width, channels\)"):
-        jaxrl.ppo(Planes(), jaxrl.PPOConfig(shrink_images=2))
+        jaxrl.ppo(Planes(), jaxrl.PPOConfig(shrink_images=2, image_layout="as-given"))
 
 
 def test_minatar_frames_are_kept_as_bytes():

@@ -75,7 +75,7 @@ def test_structured_observations_of_one_seed_among_several(cli, env):
     policy, space = jax.tree.map(lambda x: x[1], run.policy), run.env.observation_space
     space.seed(0)
     for size in (1, 70):
-        samples = [spaces.conform(space, space.sample(), np) for _ in range(size)]
+        samples = [spaces.conform(space, space.sample()) for _ in range(size)]
         batch = jax.tree.map(lambda *x: np.stack(x), *samples)
         feed = {f"obs.{k}": v for k, v in batch.items()} if type(batch) is dict else {"obs": batch}
         expected, _ = policy.act(batch, policy.initial_memory(size))

@@ -17,6 +17,8 @@ import my_agents
 from jaxrl.runs.execute.program import Program
 from support import TINY, assert_same_run, rows
 
+pytestmark = pytest.mark.slow
+
 AGENT = "my_agents:Counting --gain 0.5 --total-steps 32 --eval-episodes 0"
 
 

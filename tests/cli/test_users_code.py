@@ -11,12 +11,16 @@ import jaxrl
 import worlds
 from support import TINY, in_new_process, rows
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("env", "lowest", "highest"),
     [
         ("mine:Drift --env-args length=5 scale=0.1", -1.6, 0),  # Standing still gives -3.
-        ("mine:GymTarget --env-args prize=7 --seeds 2", 7, 7),
+        pytest.param(
+            "mine:GymTarget --env-args prize=7 --seeds 2", 7, 7, marks=pytest.mark.extended
+        ),
     ],
 )
 def test_train_resume_and_eval(tmp_path, env, lowest, highest):

@@ -11,6 +11,8 @@ from jaxrl.cli import entry
 from jaxrl_envs.car_racing.env import Rules
 from support import rows, saved_steps, words
 
+pytestmark = pytest.mark.slow
+
 av = pytest.importorskip("av")
 
 SCRIPT = runpy.run_path(str(Path(__file__).parents[2] / "experiments" / "car_racing.py"))

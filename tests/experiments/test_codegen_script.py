@@ -9,6 +9,8 @@ import codegen_config
 from jaxrl.cli import entry
 from support import words
 
+pytestmark = pytest.mark.slow
+
 HOME = Path(__file__).parents[2] / "experiments"
 MAIN = runpy.run_path(str(HOME / "codegen.py"))["main"]
 PROBLEMS = [
@@ -57,6 +59,7 @@ def test_a_bad_config_gets_one_line(cli, capfd, text, message):
     assert [path.name for path in Path().iterdir()] == ["c.yaml"]
 
 
+@pytest.mark.extended
 def test_it_learns_a_users_problems_without_a_teacher(cli, capfd):
     Path("p.json").write_text(json.dumps(PROBLEMS))
     Path("c.yaml").write_text(CONFIG)

@@ -16,6 +16,8 @@ import jaxrl
 from jaxrl_envs import JaxEnv
 from support import assert_same_run
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 HOME, KEY = ROOT / "experiments/agents", jax.random.key(0)
 MOST_LINES = {"sac.py": 150, "pqn.py": 120, "curiosity.py": 40}

@@ -9,6 +9,8 @@ import jaxrl
 from jaxrl.cli import entry
 from support import assert_same_run, rows, words
 
+pytestmark = pytest.mark.slow
+
 av = pytest.importorskip("av")
 pytest.importorskip("mujoco.mjx")
 

@@ -13,6 +13,8 @@ import jaxrl
 from jaxrl.cli import entry
 from support import words
 
+pytestmark = pytest.mark.slow
+
 PATH = Path(__file__).parents[2] / "experiments" / "iqn.py"
 SCRIPT = runpy.run_path(str(PATH))
 SHORT = "-env CartPole-v1 -info run1 -frames 160 -eval_every 80 -layer_size 8 -warmup 16 -w 8"

@@ -59,4 +59,6 @@ def test_play_draws_both_paths(cli):
     cli("play pretrained/world-model --imagine 15 --max-steps 25 --video a.gif")
     frame = read_video("a.gif")[0][-1].astype(int)
     assert all((abs(frame - colour).max(-1) < 30).sum() > 10 for colour in (REAL, IMAGINED))
-    assert "only for a lander" in cli("play pretrained/car-racing --imagine 5 --video b.gif", 2).err
+    assert (
+        "only a world model" in cli("play pretrained/car-racing --imagine 5 --video b.gif", 2).err
+    )

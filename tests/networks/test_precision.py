@@ -45,7 +45,7 @@ def test_trained_weights_mostly_act_alike_in_both(name):
     ]
     space = policies[0].behavior.observation_space
     space.seed(0)
-    samples = [spaces.conform(space, space.sample(), np) for _ in range(64)]
+    samples = [spaces.conform(space, space.sample()) for _ in range(64)]
     batch = jax.tree.map(lambda *x: np.stack(x), *samples)
 
     def act(policy):

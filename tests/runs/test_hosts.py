@@ -16,6 +16,8 @@ import jaxrl
 from jaxrl.runs.store.checkpoints import Checkpoints
 from support import TINY, assert_same, assert_same_run, launch, rows, saved_steps
 
+pytestmark = pytest.mark.slow
+
 PPO = f"train ppo --env worlds:Drift {TINY} --lstm-size 4 --num-envs 8 --total-steps 64"
 DQN = (
     "train dqn --env worlds:Chain --num-envs 4 --batch-size 8 --hidden-sizes 8 --replay-size 400 "
@@ -161,6 +163,7 @@ def test_two_processes_equal_one_with_four_devices(cli):
     cli("resume two --total-steps 128 --devices 1")
 
 
+@pytest.mark.extended
 def test_every_agent_trains_on_two_processes(cli):
     """PPO and DQN have tests of their own, and `codegen` has `benchmarks/two_hosts.py`."""
     needs = {"h1": "mujoco", "brax": "brax"}
@@ -179,6 +182,7 @@ def test_every_agent_trains_on_two_processes(cli):
             assert any((first[x][half] != last[x][half]).any() for x in actors), name
 
 
+@pytest.mark.extended
 def test_a_users_mjx_model_is_on_a_local_device():
     pytest.importorskip("mujoco")
     with two_scripts(OWN_MODEL) as pair:
@@ -189,7 +193,9 @@ def test_a_users_mjx_model_is_on_a_local_device():
     ("fault", "process", "status", "cause"),
     [
         ("bug", 1, 1, "process 1 failed: KeyError: 'no robot here'"),
-        ("refusal", 0, 2, "process 0 failed: no robot here"),
+        pytest.param(
+            "refusal", 0, 2, "process 0 failed: no robot here", marks=pytest.mark.extended
+        ),
         ("save", 1, 2, "0: No space left on device"),
         ("kill", 1, -signal.SIGKILL, "lost touch with process 1"),
     ],
@@ -205,6 +211,7 @@ def test_a_failure_on_one_host_ends_the_other_in_one_line(cli, fault, process, s
     assert saved_steps("a") == []
 
 
+@pytest.mark.extended
 def test_killing_the_leader_ends_the_other(cli):
     """JAX's own abort, which cannot be turned off, may come before our line."""
     Path("faults.py").write_text(FAULTS)
@@ -235,6 +242,7 @@ main(["train", "ppo", "--coordinator-address", sys.argv[1], "--num_processes=2",
     assert done.returncode == 1 and b"not all hosts joined within 1 s" in done.stderr
 
 
+@pytest.mark.extended
 def test_a_kill_and_a_signal_lose_nothing(cli):
     line = f"{DQN} --out broken --resume --checkpoint-seconds 0 --devices 2"
     with two_hosts(line) as pair:

@@ -11,6 +11,8 @@ import pytest
 
 from support import TINY, assert_same_run, in_new_process, launch, rows, saved_steps, words
 
+pytestmark = pytest.mark.slow
+
 RUN = f"train ppo --env worlds:Drift {TINY} --lstm-size 4 --total-steps 1280 --log-every 96"
 
 KILL_AT = """

@@ -15,6 +15,8 @@ from jaxrl.runs.execute import program
 from jaxrl.runs.store.checkpoints import Checkpoints
 from support import TINY, assert_same, assert_same_run, in_new_process, rows, saved_steps
 
+pytestmark = pytest.mark.slow
+
 RUN = f"train ppo --env worlds:Drift {TINY} --total-steps 320 --log-every 64"
 
 
@@ -195,5 +197,5 @@ def test_an_edited_or_newer_run_is_refused_untouched(cli):
         config.write_text(text.replace(old, new))
         assert message in cli("resume a --total-steps 999", 2).err
     assert saved_steps("a") == [0, 320]
-    Path("a/run.json").write_text('{"format_version": 2}')
+    Path("a/run.json").write_text('{"format_version": 99}')
     assert "newer jaxrl" in cli("eval a", 2).err

@@ -5,7 +5,6 @@ pytest.importorskip("tensorboard")
 
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from jaxrl import UsageError
 from jaxrl.runs.report.logs import Logs
 from jaxrl.runs.report.plots import curve
 from jaxrl.runs.store.folder import RunFolder
@@ -30,10 +29,10 @@ def test_reopening_drops_later_and_torn_rows_from_both_logs(tmp_path):
     assert [(event.step, event.value) for event in events.Scalars("loss")] == expected
 
 
-def test_a_bad_line_is_named(tmp_path):
+def test_a_bad_line_is_named(tmp_path, caplog):
     (path := tmp_path / "metrics.jsonl").write_text('{"step": 1, "seed": 0}\nnonsense\n')
-    with pytest.raises(UsageError, match="line 2"):
-        read_rows(path)
+    assert read_rows(path) == [{"step": 1, "seed": 0}]
+    assert "line 2" in caplog.text
 
 
 def test_a_curve_ignores_the_best_and_worst_quarter_of_its_seeds():

@@ -6,7 +6,9 @@ import pytest
 
 import jaxrl
 from jaxrl.runs.store import config as configs
-from jaxrl.runs.store import pretrained
+from jaxrl.runs.store import migrations, pretrained
+
+pytestmark = pytest.mark.slow
 
 
 def skip_without_its_simulator(name):
@@ -18,7 +20,8 @@ def skip_without_its_simulator(name):
 def test_shipped_policies_come_from_their_presets(name):
     skip_without_its_simulator(name)
     run, preset = jaxrl.load(name), configs.read(configs.preset_path(Path(name).name))
-    assert vars(run.config) | {"keep_every": None, "checkpoint_seconds": None} == vars(preset)
+    aside = {"keep_every": None, "checkpoint_seconds": None} | migrations.SETTINGS
+    assert vars(run.config) | aside == vars(preset) | aside
     assert run.steps >= preset.total_steps and run.state is None
 
 

@@ -11,6 +11,8 @@ from jaxrl.primitives import memory
 from jaxrl.runs.execute import program
 from support import assert_same, assert_same_run, in_new_process, rows
 
+pytestmark = pytest.mark.slow
+
 RUN = (
     "train iqn --env worlds:Recall --num-envs 4 --num-steps 2 --num-updates 2 --batch-size 8 "
     "--hidden-sizes 8 --head-size 8 --replay-size 64 --warmup-steps 32 --prioritized --noisy "

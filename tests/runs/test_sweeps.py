@@ -16,6 +16,8 @@ from jaxrl.runs.report import ranking
 from jaxrl_envs.support import backend
 from support import TINY, assert_same, assert_same_run, rows, saved_steps
 
+pytestmark = pytest.mark.slow
+
 RUN = f"ppo --env worlds:Drift {TINY} --total-steps 320 --eval-episodes 3 --eval-every 320"
 
 
@@ -181,5 +183,5 @@ def test_estimates_match_scipy(size):
 
     interval = scipy.stats.bootstrap([values], iqm, method="percentile", rng=0).confidence_interval
     found = ranking.estimate(list(values))
-    assert found.iqm == pytest.approx(iqm(values))
+    assert found.value == pytest.approx(iqm(values))
     assert found[1:] == pytest.approx(tuple(interval), abs=0.1 * (interval.high - interval.low))

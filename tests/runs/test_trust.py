@@ -54,7 +54,7 @@ def stranger(honest, cli, monkeypatch):
         sys.modules.pop(name, None)
 
 
-def env(name, **arguments):
+def env(name, /, **arguments):
     return {"env": name, "env_args": arguments}
 
 
@@ -121,7 +121,7 @@ def test_commands_that_need_none_of_its_code_import_none(stranger, cli, role):
     stranger({role: "evil:make"}, run := "runs/gamma=0.9")
     Path(run, "metrics.jsonl").write_text('{"step": 32, "seed": 0, "loss": 1}\n')
     Path("p.json").write_text('[{"function_name": "f", "test_cases": [[0, 0]]}]')
-    assert "0 of 500,000 steps" in cli("list").out
+    assert "0 of 400,000 steps" in cli("list").out
     cli(f"plot {run}")
     assert "was started with" in cli(f"train ppo --out {run} --resume", 2).err
     assert "was started with" in cli("sweep ppo --grid gamma=0.9 --out runs --resume", 2).err
@@ -134,7 +134,18 @@ def test_another_environment_takes_the_place_of_the_stored_one(stranger, cli):
     stranger(MAKEDIRS)
     assert not cli("eval run --env CartPole-v1 --episodes 1").err
     assert "does not fit" in cli("eval run --env Acrobot-v1", 2).err
-    jaxrl.build(jaxrl.preset("ppo", imitate="run"))
+    with pytest.raises(jaxrl.UsageError, match="imitation needs Box actions"):  # So it has opened.
+        jaxrl.build(jaxrl.preset("ppo", imitate="run"))
+    assert not os.path.exists("marker")
+
+
+def test_code_in_a_sweeps_folder_is_refused_too(stranger):
+    for run in ("sweep/a", "sweep/gamma=1"):
+        stranger({"env": "sweep.evil:make"}, run)
+    Path("sweep/evil.py").write_text(MARKING)
+    for opening in (lambda: jaxrl.load("sweep")["a"], lambda: jaxrl.load("sweep/gamma=1")):
+        with pytest.raises(jaxrl.UsageError, match="own folder"):
+            opening()
     assert not os.path.exists("marker")
 
 

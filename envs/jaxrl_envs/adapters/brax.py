@@ -8,17 +8,18 @@ from typing import Any
 
 import jax
 import numpy as np
-from gymnasium import spaces
 from jaxtyping import Array, PyTree
 
+from jaxrl_envs import spaces
 from jaxrl_envs.device import JaxEnv, Step, TimeLimit
 from jaxrl_envs.local_mjx import use_local_device
 from jaxrl_envs.support.errors import UsageError, choose, unknown
 from jaxrl_envs.support.imports import import_extra
 
 envs = import_extra("brax.envs", extra="brax")
+line_search = import_extra("jaxrl_envs.adapters.line_search", extra="brax")
 
-_EPISODE_STEPS = 1000
+EPISODE_STEPS = 1000
 """brax's own default limit."""
 
 
@@ -28,19 +29,23 @@ class BraxEnv(JaxEnv):
     def __init__(self, env: Any) -> None:
         self.env = env
         _, observation = jax.eval_shape(lambda: self.reset(jax.random.key(0), None))
-        boxes = jax.tree.map(lambda x: spaces.Box(-np.inf, np.inf, x.shape), observation)
-        self.observation_space = spaces.Dict(boxes) if isinstance(boxes, dict) else boxes
+        self.observation_space = spaces.boxes_like(observation)
         self.action_space = spaces.Box(-1.0, 1.0, (env.action_size,))
         with contextlib.suppress(AttributeError, jax.errors.ConcretizationTypeError):
             self.frames_per_second = 1 / float(env.dt)
 
     def reset(self, key: Array, data: PyTree) -> tuple[PyTree, PyTree]:
-        state = self.env.reset(key)
-        return state, state.obs
+        with line_search.ending_early():
+            state = self.env.reset(key)
+        return state, self.observe(state)
 
     def step(self, key: Array, state: PyTree, action: Array, data: PyTree) -> Step:
-        state = self.env.step(state, action)
-        return state, state.obs, state.reward, state.done, False
+        with line_search.ending_early():
+            state = self.env.step(state, action)
+        return state, self.observe(state), state.reward, state.done, False
+
+    def observe(self, state: PyTree) -> PyTree:
+        return state.obs
 
     def render(self, state: PyTree, data: PyTree) -> np.ndarray:
         return self._camera.shoot(state.pipeline_state.q)
@@ -61,7 +66,7 @@ def names() -> list[str]:
 def make(name: str, arguments: dict[str, Any]) -> JaxEnv:
     name = choose(name, names(), "brax environment")
     arguments = {"backend": "mjx", **arguments}
-    limit = arguments.pop("max_episode_steps", _EPISODE_STEPS)
+    limit = arguments.pop("max_episode_steps", EPISODE_STEPS)
     known = {*inspect.signature(envs._envs[name]).parameters, "n_frames", "debug"} - {"kwargs"}
     for key in arguments.keys() - known:
         raise unknown(key, known, f"{name} argument")
@@ -75,7 +80,7 @@ def adapt(made: Any) -> JaxEnv | None:
     """Takes off the wrappers that `brax.envs.create` adds, and keeps their time limit."""
     if not isinstance(made, envs.Env):
         return None
-    limit, wrappers = _EPISODE_STEPS, envs.training
+    limit, wrappers = EPISODE_STEPS, envs.training
     if type(made) is wrappers.AutoResetWrapper:
         made = made.env
     if type(made) is wrappers.EpisodeWrapper and made.action_repeat == 1:

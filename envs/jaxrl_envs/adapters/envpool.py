@@ -11,6 +11,7 @@ from jaxtyping import PyTree
 from jaxrl_envs import spaces
 from jaxrl_envs.car_racing.env import CONTROLS
 from jaxrl_envs.drawing import grids
+from jaxrl_envs.findings import Finding
 from jaxrl_envs.host import HostEnv, HostStep
 from jaxrl_envs.support.errors import UsageError, choose, positive_integer, unknown
 from jaxrl_envs.support.imports import import_extra
@@ -142,5 +143,9 @@ def make(name: str, arguments: dict[str, Any]) -> EnvpoolEnv:
             raise UsageError(
                 f"{name} argument {key} must be of type {kind.__name__}, not {value!r}"
             )
+    for key in ("episodic_life", "reward_clip"):
+        if arguments.get(key):
+            text = f"with {key}, the returns that are logged and evaluated are not the game's score"
+            Finding(key, f"envpool/{name}: {text}").report()
     controls = None if arguments.pop("continuous", True) else CONTROLS
     return EnvpoolEnv(name, arguments, controls)

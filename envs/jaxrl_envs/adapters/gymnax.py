@@ -1,6 +1,5 @@
 """gymnax: small tasks on the device."""
 
-import dataclasses
 import functools
 import inspect
 from collections.abc import Callable
@@ -16,7 +15,8 @@ from jaxtyping import Array, PyTree
 
 from jaxrl_envs.device import JaxEnv, Step
 from jaxrl_envs.drawing import gymnax as drawing
-from jaxrl_envs.support.errors import UsageError, choose, positive_integer, unknown
+from jaxrl_envs.support.errors import UsageError, choose, positive_integer
+from jaxrl_envs.support.settings import replace_fields
 
 
 class GymnaxEnv(JaxEnv):
@@ -69,13 +69,7 @@ def make(name: str, arguments: dict[str, Any]) -> GymnaxEnv:
     constructor = inspect.signature(type(env)).parameters
     if options := {key: arguments.pop(key) for key in constructor if key in arguments}:
         env, params = gymnax.make(name, **options)
-    defaults = {field.name: getattr(params, field.name) for field in dataclasses.fields(params)}
-    for key, value in arguments.items():
-        if key not in defaults:
-            raise unknown(key, [*defaults, *constructor], f"{name} argument")
-        if isinstance(defaults[key], int | float) and isinstance(value, str | list | dict | None):
-            raise UsageError(f"{name} argument {key} must be a number, not {value!r}")
-    return GymnaxEnv(env, dataclasses.replace(params, **arguments))
+    return GymnaxEnv(env, replace_fields(params, arguments, f"{name} argument", *constructor))
 
 
 def adapt(made: Any) -> GymnaxEnv | None:

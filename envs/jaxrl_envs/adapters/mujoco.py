@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import jax
+
 from jaxrl_envs.device import JaxEnv
 from jaxrl_envs.humanoid import catalog
 
@@ -9,4 +11,5 @@ names = catalog.names
 
 
 def make(name: str, arguments: dict[str, Any]) -> JaxEnv:
-    return catalog.make(name, arguments, native=True)
+    with jax.enable_x64(False):
+        return catalog.make(name, arguments, native=True)

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from jaxrl_envs.codegen.board import ARGUMENTS
 from jaxrl_envs.codegen.values import LENGTH, Type, type_of
+from jaxrl_envs.support import json_errors
 from jaxrl_envs.support.errors import UsageError
 from jaxrl_envs.support.files import read_at_most
 
@@ -79,7 +80,8 @@ def _read(path: str | os.PathLike[str]) -> Any:
     try:
         return json.loads(content, object_pairs_hook=_with_repeats)
     except json.JSONDecodeError as error:
-        raise UsageError(f"{path}, line {error.lineno}: {error.msg}") from None
+        place = f"line {error.lineno}, column {error.colno}"
+        raise UsageError(f"{path}, {place}: {json_errors.cause(error)}") from None
     except UnicodeError:
         raise UsageError(f"{path} is not UTF-8 or UTF-16 text; save it as UTF-8") from None
     except (ValueError, RecursionError) as error:

@@ -7,7 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, PyTree
 
-from jaxrl_envs.device import JaxEnv, reset_one, step_one
+from jaxrl_envs import conformance, optional, spaces
+from jaxrl_envs.device import JaxEnv, is_checked, raw_reset, raw_step
+from jaxrl_envs.findings import Reporter
 from jaxrl_envs.host import Drawn, HostEnv, HostStep
 from jaxrl_envs.protocol import Env
 from jaxrl_envs.support.errors import UsageError
@@ -18,39 +20,58 @@ def open_drawn(env: Env, seed: int) -> Drawn:
     if isinstance(env, HostEnv):
         return env.open_drawn(seed)
     if isinstance(env, JaxEnv):
-        return _OnDevice(env, seed)
+        return OnDevice(env, seed)
     raise UsageError(f"{type(env).__name__} cannot be drawn: it is not a JaxEnv")
 
 
-class _OnDevice:
-    """A `JaxEnv` with the manners of a host simulator."""
+class OnDevice:
+    """A `JaxEnv` with the manners of a host simulator. It can `report` faulty observations."""
 
-    def __init__(self, env: JaxEnv, seed: int) -> None:
+    def __init__(self, env: JaxEnv, seed: int, report: Reporter | None = None) -> None:
         def make_data(key: Array) -> PyTree:
             first, second = jax.random.split(key)
-            return env.refresh(second, jnp.float32(1), env.make_data(first))
+            data = optional.method(env, "make_data")(first)
+            return optional.method(env, "refresh")(second, jnp.float32(1), data)
 
         def reset(key: Array, data: PyTree) -> tuple[Any, ...]:
             key, now = jax.random.split(key)
-            state, observation = reset_one(env, now, data)
-            return key, state, _batch(observation)
+            state, observation = raw_reset(env, now, data)
+            return key, state, observe(observation)
 
         def step(key: Array, state: PyTree, actions: Array, data: PyTree) -> tuple[Any, ...]:
             key, now = jax.random.split(key)
-            state, *result = step_one(env, now, state, actions[0], data)
-            return key, state, _batch(tuple(result))
+            state, observation, *result = raw_step(env, now, state, actions[0], data)
+            return key, state, observe(observation), _batch(result)
+
+        def observe(raw: PyTree) -> PyTree:
+            space = env.observation_space
+            arrays = spaces.map_space(lambda _, x: jnp.asarray(x), space, raw)
+            return _batch((spaces.conform(space, raw), arrays))
 
         self.env, self._reset, self._step = env, jax.jit(reset), jax.jit(step)
+        self._make_data, self.report = jax.jit(make_data), report
+        self.seed(seed)
+
+    def seed(self, seed: int) -> None:
         self.key, data_key = jax.random.split(jax.random.key(seed))
-        self.data = jax.jit(make_data)(data_key)
+        self.data = self._make_data(data_key)
 
     def reset(self, indices: np.ndarray) -> PyTree[np.ndarray]:
-        self.key, self.state, observation = self._reset(self.key, self.data)
-        return jax.device_get(observation)
+        self.key, self.state, seen = self._reset(self.key, self.data)
+        return self._checked(*jax.device_get(seen))
 
     def step(self, actions: np.ndarray) -> HostStep:
-        self.key, self.state, result = self._step(self.key, self.state, actions, self.data)
-        return jax.device_get(result)
+        self.key, self.state, *results = self._step(self.key, self.state, actions, self.data)
+        seen, result = jax.device_get(results)
+        return self._checked(*seen), *result
+
+    def _checked(self, observation: PyTree, raw: PyTree) -> PyTree:
+        if self.report:
+            space, bounds = self.env.observation_space, is_checked(self.env)[1]
+            with np.errstate(all="ignore"):
+                for finding in conformance.findings(space, raw, bounds):
+                    self.report(finding)
+        return observation
 
     def render(self) -> np.ndarray:
         return np.asarray(self.env.render(self.state, self.data))

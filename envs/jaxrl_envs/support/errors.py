@@ -3,6 +3,7 @@
 import difflib
 import inspect
 import numbers
+import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -62,6 +63,34 @@ def check_arguments(function: Callable[..., Any], arguments: dict[str, Any], nam
 
 def positive_integer(value: Any, name: str, most: int = 2**31 - 1) -> int:
     """`value` as an int from 1 to `most`."""
+    check_separators(value, name)
     if not isinstance(value, numbers.Real) or not 1 <= float(value) <= most or float(value) % 1:
         raise UsageError(f"{name} must be a whole number from 1 to {most}, not {value!r}")
     return int(float(value))
+
+
+THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[.,]\d{3})+")
+
+
+class AsWritten(float):
+    """A number like `500.000`, which remembers its zeros in case a whole number is wanted."""
+
+    def __str__(self) -> str:
+        return f"{self:.3f}"
+
+
+def check_separators(value: Any, name: str) -> None:
+    """Refuses a whole number that means a thousand times as much in one country as in another."""
+    if isinstance(value, str | AsWritten) and THOUSANDS.fullmatch(text := str(value).strip()):
+        raise UsageError(
+            f"{name} {text} is ambiguous: the separator may mark thousands or decimals; "
+            f"write it without one, as {re.sub('[.,]', '', text)}"
+        )
+
+
+def ambiguous_list(name: str, text: str) -> str:
+    parts = re.split("[, ]", text)
+    return (
+        f"{name} {text} is ambiguous: it may be one number or two; "
+        f"write {''.join(parts)}, or {', '.join(str(int(part)) for part in parts)}"
+    )

@@ -7,7 +7,7 @@ import itertools
 import os
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from types import ModuleType, SimpleNamespace
 from typing import Any, Protocol
@@ -27,6 +27,8 @@ class Gate(Protocol):
     def module(self, name: str) -> ModuleType: ...
 
     def factory(self, reference: str) -> Callable[..., Any]: ...
+
+    def bars(self, path: str) -> bool: ...
 
 
 gate: ContextVar[Gate | None] = ContextVar("gate", default=None)
@@ -96,14 +98,30 @@ def reference_to(function: Callable[..., Any]) -> str:
     return f"{LOCAL}:{next(x for x in names if _locals.setdefault(x, function) == function)}"
 
 
+def search_path() -> list[str]:
+    """`sys.path` for another process, without the folder of a run that is being opened."""
+    entries, current = map(os.path.abspath, sys.path), gate.get()
+    return [entry for entry in entries if not (current and current.bars(entry))]
+
+
 def import_extra(name: str, extra: str) -> ModuleType:
     """Imports a module that the optional dependency group `extra` installs."""
     try:
-        # Importing MJX prints notes about Warp, a back end that is not used here.
-        with _redirecting, contextlib.redirect_stdout(io.StringIO()):
+        with quietly():  # Importing MJX prints notes about Warp, a back end that is not used here.
             return importlib.import_module(name)
     except ModuleNotFoundError as error:
-        raise UsageError(
-            f"{error.name} is not installed; in the jaxrl checkout, run "
-            f'`uv sync --extra {extra}` or `pip install ".[{extra}]"`'
-        ) from None
+        raise missing_extra(str(error.name), extra) from None
+
+
+def missing_extra(what: str, extra: str) -> UsageError:
+    return UsageError(
+        f"{what} is not installed; in the jaxrl checkout, run "
+        f'`uv sync --extra {extra}` or `pip install ".[{extra}]"`'
+    )
+
+
+@contextlib.contextmanager
+def quietly() -> Iterator[None]:
+    """Drops what a library prints."""
+    with _redirecting, contextlib.redirect_stdout(io.StringIO()):
+        yield

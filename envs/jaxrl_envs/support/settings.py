@@ -11,6 +11,7 @@ import dataclasses
 import functools
 import inspect
 import math
+import re
 import sys
 import types
 import typing
@@ -22,12 +23,15 @@ import jax
 import numpy as np
 from jax.core import Tracer
 
-from jaxrl_envs.support.errors import UsageError, choose, unknown
+from jaxrl_envs.support.errors import UsageError, ambiguous_list, check_separators, choose, unknown
 
 T = TypeVar("T")
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True}
 _BOOLEANS |= {"false": False, "no": False, "off": False, "0": False}
+_THOUSANDS = re.compile(r"(?<![\d.])\d{1,3}[, ]0\d\d(?![\d.])|(?<![^ ])[1-9],\d{3}(?![^ ])")
+"""Such as 1,024 and 1,536. Nobody means 64,128 as one number."""
+
 _SCALARS = {int: "a whole number", float: "a number", bool: "true or false", str: "a name"}
 
 
@@ -84,6 +88,17 @@ def check_names(cls: type[Settings], names: Iterable[str], what: str, *others: s
     known = [*(field.name for field in dataclasses.fields(cls)), *others]
     for name in set(names) - set(known):
         raise unknown(name, known, what)
+
+
+def replace_fields(params: Any, arguments: dict[str, Any], what: str, *others: str) -> Any:
+    """A suite's dataclass of parameters with a user's `arguments`. `others` only improve hints."""
+    defaults = {field.name: getattr(params, field.name) for field in dataclasses.fields(params)}
+    for key, value in arguments.items():
+        if key not in defaults:
+            raise unknown(key, [*defaults, *others], what)
+        if isinstance(defaults[key], int | float) and isinstance(value, str | list | dict | None):
+            raise UsageError(f"{what} {key} must be a number, not {value!r}")
+    return dataclasses.replace(params, **arguments)
 
 
 @functools.cache
@@ -161,6 +176,8 @@ def read(value: Any, kind: Any, field: dataclasses.Field) -> Any:
         return value.strip()
     if kind is float and word in ("inf", "-inf") and "help" not in field.metadata:
         return float(word)
+    if kind is int:
+        check_separators(value, field.name)
     if kind in (int, float) and (number := _number(value, kind)) is not None:
         return _in_range(number, field)
     expected = f"one of {', '.join(map(str, options))}" if origin is Literal else "a mapping"
@@ -198,6 +215,8 @@ def _is_plain(value: Any) -> bool:
 
 def _items(value: Any, kind: Any, field: dataclasses.Field) -> list[Any]:
     if isinstance(value, str):
+        if int in typing.get_args(kind) and (found := _THOUSANDS.search(value)):
+            raise UsageError(ambiguous_list(field.name, found[0]))
         value = value.strip("[]() ").replace(",", " ").split()
     items, kinds = value if isinstance(value, list | tuple) else [value], typing.get_args(kind)
     if typing.get_origin(kind) is list or ... in kinds:

@@ -75,7 +75,8 @@ def ppo(
     """
     config = config or PPOConfig()
     check_env(env, axis_name)
-    preprocess = config.preprocessing(env.observation_space)
+    convolved = bool(config.convolutions) and network is None and actor_critic is None
+    preprocess = config.preprocessing(env.observation_space, convolved)
     space, repeat = preprocess.space, config.action_repeat
     collector = Collector.of(
         env, config.num_envs, axis_name, preprocess=preprocess, action_repeat=repeat
@@ -83,7 +84,9 @@ def ppo(
     actions = action_model(env.action_space, space, config.squash_actions)
     config, module = make_network(config, actions, network, actor_critic)
     model = ActorCriticModel(module, space, actions)
-    behavior = model.behavior(env, (module, config.recipe("compute_dtype")), preprocess, repeat)
+    behavior = model.behavior(
+        env, (module, config.recipe("compute_dtype", "image_layout")), preprocess, repeat
+    )
     trainer = Trainer(config, axis_name, optimizer, hooks.as_bonus(bonus))
     extras = Extras.of(
         MirrorLoss.of(env, config),

@@ -13,7 +13,7 @@ from jaxrl.core.on_policy.model import ActorCriticModel, Weights
 from jaxrl.core.on_policy.rollout import Rollout
 from jaxrl.losses import action_distance
 from jaxrl.networks.memories import Memory
-from jaxrl_envs import Env, Mirror, Reflection, UsageError, spaces
+from jaxrl_envs import Env, Mirror, Reflection, UsageError, optional, spaces
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,7 +28,7 @@ class MirrorLoss(ExtraLoss):
 
     @classmethod
     def of(cls, env: Env, config: PPOConfig) -> "MirrorLoss | None":
-        wanted = config.uses_mirror(env.mirror is not None)
+        wanted = config.uses_mirror(optional.mirror(env) is not None)
         return cls(mirror_of(env, config), config) if wanted else None
 
     def initial_memory(self, model: ActorCriticModel, num_envs: int) -> Memory:
@@ -64,21 +64,21 @@ class MirrorLoss(ExtraLoss):
 
 def mirror_of(env: Env, config: PPOConfig) -> Mirror:
     """The mirror of preprocessed observations and of samples. Refuses a false or missing one."""
-    if env.mirror is None:
+    if (mirror := optional.mirror(env)) is None:
         raise UsageError(
             "this environment has no mirror symmetry: "
             "turn the mirror off, with mirror_coef 0 and no mirror_augmentation"
         )
-    _check(env.mirror.observation, env.observation_space, "observations")
-    _check(env.mirror.action, env.action_space, "actions")
-    indices, signs = map(np.asarray, env.mirror.observation)
+    _check(mirror.observation, env.observation_space, "observations")
+    _check(mirror.action, env.action_space, "actions")
+    indices, signs = map(np.asarray, mirror.observation)
     if kept := list(config.keep_observations):
         if lost := set(indices[kept].tolist()) - set(kept):
             raise UsageError(f"to be mirrored, keep_observations must keep {min(lost)} as well")
         indices, signs = np.array([kept.index(i) for i in indices[kept]]), signs[kept]
     frames = len(indices) * np.arange(config.frame_stack)[:, None]
     stacked = Reflection((frames + indices).ravel().tolist(), signs.tolist() * config.frame_stack)
-    return Mirror(stacked, env.mirror.action)
+    return Mirror(stacked, mirror.action)
 
 
 def _check(reflection: Reflection, space: spaces.Space, kind: str) -> None:

@@ -5,10 +5,11 @@ from typing import Literal, Self
 
 from jaxrl.agents.q_learning.risk import Risk
 from jaxrl.core.agent import State
+from jaxrl.core.config import unless
 from jaxrl.core.keys import MAX_KEYS
 from jaxrl.core.preprocessing import TorsoConfig
 from jaxrl.replay.ring import Replay
-from jaxrl_envs import Env, UsageError
+from jaxrl_envs import Env, UsageError, optional, spaces
 from jaxrl_envs.support.settings import setting
 
 
@@ -88,6 +89,18 @@ class QLearningConfig(TorsoConfig):
     def for_acting(self) -> Self:
         return dataclasses.replace(self, replay_size=self._least_replay)
 
+    def unused(self, env: Env, own_network: bool) -> dict[str, str]:
+        has_teacher = spaces.TEACHER_ACTION in getattr(env.observation_space, "spaces", ())
+        teacher = "teacher_rate teacher_coef teacher_temperature"
+        return (
+            super().unused(env, own_network)
+            | unless(self.prioritized, "priority_alpha priority_beta", "prioritized is off")
+            | unless(self.noisy, "initial_noise", "noisy is off")
+            | unless(not self.noisy, "epsilon_start epsilon_end epsilon_steps", "noisy is on")
+            | unless(not self.target_period, "target_rate", "target_period is set")
+            | unless(has_teacher, teacher, "the observation holds no teacher_action")
+        )
+
     def warnings(self, state: State, steps_left: int) -> list[str]:
         stored = int(state.replay.steps.min()) if isinstance(state.replay, Replay) else 0
         if stored * self.num_envs + steps_left >= self.warmup_steps:
@@ -98,7 +111,7 @@ class QLearningConfig(TorsoConfig):
 
     def stacked_frames(self, env: Env) -> int:
         """Frames in an observation: as many as `env` stacks itself, unless `frame_stack` is set."""
-        return self.frame_stack if self.frame_stack > 1 else env.stacked_frames or 1
+        return self.frame_stack if self.frame_stack > 1 else optional.stacked_frames(env) or 1
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -145,3 +158,9 @@ class IQNConfig(QLearningConfig):
         Risk.parse(self.risk)
         if self.munchausen and self.double:
             raise UsageError("munchausen picks no next action, so double must be off with it")
+
+    def unused(self, env: Env, own_network: bool) -> dict[str, str]:
+        names = "munchausen_temperature munchausen_scale"
+        return super().unused(env, own_network) | unless(
+            self.munchausen, names, "munchausen is off"
+        )

@@ -16,8 +16,9 @@ from jaxrl.core.behavior import Behavior
 from jaxrl.distributions import action_model
 from jaxrl.networks.initialization import initialize
 from jaxrl.networks.q_network import QNetwork, scale_noise
+from jaxrl.networks.torsos import ConvMLP
 from jaxrl.primitives.random import draw
-from jaxrl_envs import Env, UsageError, spaces, wrappers
+from jaxrl_envs import Env, UsageError, optional, spaces, wrappers
 
 
 class QWeights(NamedTuple):
@@ -41,9 +42,15 @@ class QModel:
     @classmethod
     def of(cls, env: Env, config: QLearningConfig, network: QNetwork) -> "QModel":
         # Replay holds each frame once, so a stack that the environment made is made again here.
-        to_frames = wrappers.newest_frame if env.stacked_frames else wrappers.channels_last
+        space, convolved = env.observation_space, isinstance(getattr(network, "torso", 0), ConvMLP)
+        if optional.stacked_frames(env):
+            frames = wrappers.newest_frame(space)
+        elif convolved and config.image_layout != "as-given":
+            frames = wrappers.Filter.stateless(space)
+        else:
+            frames = wrappers.channels_last(space)
         config = dataclasses.replace(config, frame_stack=config.stacked_frames(env))
-        preprocess = to_frames(env.observation_space).then(config.preprocessing)
+        preprocess = frames.then(config.preprocessing, convolved)
         return cls(network, config, (env.observation_space, env.action_space), preprocess)
 
     @property
@@ -58,7 +65,7 @@ class QModel:
 
     def behavior(self) -> Behavior:
         config = self.config
-        settings = config.recipe("compute_dtype", "eval_epsilon")
+        settings = config.recipe("compute_dtype", "eval_epsilon", "image_layout")
         return Behavior(
             *self.env_spaces,
             recipe=(self.network, settings, self.num_levels, self.risk),

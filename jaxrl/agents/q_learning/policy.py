@@ -10,6 +10,7 @@ from jaxtyping import Array, Bool, Float, PyTree
 from jaxrl.agents.q_learning.model import QModel
 from jaxrl.agents.q_learning.risk import Risk
 from jaxrl.core.policy import Policy
+from jaxrl_envs.support.precision import in_32_bits
 
 
 class QPolicy(Policy):
@@ -24,6 +25,7 @@ class QPolicy(Policy):
         (3, 2)
     """
 
+    @in_32_bits
     def action_values(
         self,
         observation: PyTree[ArrayLike],
@@ -49,6 +51,7 @@ class IQNPolicy(QPolicy):
         (1, 3, 2)
     """
 
+    @in_32_bits
     def quantiles(
         self,
         observation: PyTree[ArrayLike],

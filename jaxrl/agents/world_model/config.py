@@ -3,9 +3,10 @@
 import dataclasses
 from typing import Literal
 
+from jaxrl.core.config import unless
 from jaxrl.core.on_policy.config import OnPolicyConfig
 from jaxrl.genes import GeneConfig
-from jaxrl_envs import UsageError
+from jaxrl_envs import Env, UsageError
 from jaxrl_envs.support.settings import setting
 
 
@@ -72,6 +73,15 @@ class WorldModelConfig(GeneConfig, OnPolicyConfig):
             raise UsageError(
                 f"num_islands x num_genes ({self.pool_size}) must divide num_envs ({self.num_envs})"
             )
+
+    def unused(self, env: Env, own_network: bool) -> dict[str, str]:
+        genes = " ".join(field.name for field in dataclasses.fields(GeneConfig))
+        return (
+            super().unused(env, own_network)
+            | unless(not self.action_levels, "initial_std", "action_levels is set")
+            | unless(self.num_islands > 1, "migrate_every num_migrants", "there is one island")
+            | unless(self.evolution, f"{genes} evolve_every evolve_after", "evolution is off")
+        )
 
     @property
     def pool_size(self) -> int:

@@ -13,6 +13,7 @@ from jaxrl.agents.world_model.imagination import Dream
 from jaxrl.core.policy import Policy
 from jaxrl_envs import UsageError, spaces
 from jaxrl_envs.support.errors import positive_integer
+from jaxrl_envs.support.precision import in_32_bits
 
 HORIZON, CANDIDATES = 16, 8
 """How far and how widely a planner looks by default."""
@@ -31,6 +32,7 @@ class WorldModelPolicy(Policy):
         (5, 1, 8)
     """
 
+    @in_32_bits
     def imagine(
         self,
         observation: PyTree[ArrayLike],

@@ -3,9 +3,10 @@
 import dataclasses
 from typing import Literal
 
+from jaxrl.core.config import unless
 from jaxrl.core.keys import MAX_KEYS
 from jaxrl.core.preprocessing import TorsoConfig
-from jaxrl_envs import UsageError
+from jaxrl_envs import Env, UsageError, spaces
 from jaxrl_envs.support.settings import setting
 
 
@@ -67,6 +68,15 @@ class OnPolicyConfig(TorsoConfig):
             raise UsageError(
                 "num_minibatches leaves one step in each, which normalize_advantages would zero"
             )
+
+    def unused(self, env: Env, own_network: bool) -> dict[str, str]:
+        continuous = isinstance(env.action_space, spaces.Box)
+        names = "initial_std squash_actions learn_std action_levels"
+        return (
+            unless(self.conv_channels, "conv_padding", "there are no conv_channels")
+            | super().unused(env, own_network)
+            | unless(continuous, names, "the actions are discrete")
+        )
 
     @property
     def has_memory(self) -> bool:

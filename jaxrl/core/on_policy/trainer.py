@@ -28,6 +28,8 @@ from jaxrl.primitives.shuffle import permutations
 from jaxrl.returns import gae
 from jaxrl_envs import spaces
 
+_SMALL_REWARD = 0.01
+
 _TERMS = ("loss", "policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
 
 
@@ -99,6 +101,8 @@ class Trainer:
     def assess(self, rollout: Rollout, moments: Moments) -> tuple[Array, Array, Moments]:
         """The advantages, the critic's targets, and the new `moments` that normalise those."""
         timestep = rollout.timestep
+        if self.config.normalize_values:
+            rollout = self._in_units_of_rewards(rollout, moments)
         advantages = gae(
             # A step that blew up gets the value that the critic expected, so it teaches nothing.
             jnp.where(timestep.diverged, rollout.value, timestep.reward),
@@ -113,6 +117,13 @@ class Trainer:
         if self.config.normalize_values:
             moments = moments.update(returns, self.axis_name)
         return advantages, moments.normalize(returns), moments
+
+    def _in_units_of_rewards(self, rollout: Rollout, moments: Moments) -> Rollout:
+        """Before any data the critic's values are near 1, which would drown far smaller rewards."""
+        largest = parallel.largest(abs(rollout.timestep.reward).max(), self.axis_name)
+        small = (moments.weight == 0) & (largest > 0) & (largest < _SMALL_REWARD)
+        scale = jnp.where(small, largest / _SMALL_REWARD, 1)
+        return rollout._replace(value=scale * rollout.value, next_value=scale * rollout.next_value)
 
     def score(
         self,

@@ -10,7 +10,8 @@ from jaxtyping import Array
 
 from jaxrl.core.agent import State
 from jaxrl.primitives import memory
-from jaxrl.runs.execute.program import REPLAY_COPIES, Program, Report, over_seeds, side_by_side
+from jaxrl.runs.execute.limits import REPLAY_COPIES
+from jaxrl.runs.execute.program import Program, Report, over_seeds, side_by_side
 
 _MOST_RUNS, _MOST_SEEDS, _MOST_ENVS = 32, 512, 2048
 """Of runs that train at once. Each run and seed holds files open, and more environments than these

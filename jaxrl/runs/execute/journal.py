@@ -5,14 +5,15 @@ import logging
 import numpy as np
 
 from jaxrl.core.agent import State
-from jaxrl.core.metrics import COUNTS, Tally
+from jaxrl.core.metrics import COUNTS, OUTSIDE_SPACE, Tally
 from jaxrl.runs.execute.program import Program
 from jaxrl.runs.report.logs import Logs
 from jaxrl.runs.store import arrays
 from jaxrl.runs.store.best import Best
-from jaxrl.runs.store.checkpoints import Checkpoints
+from jaxrl.runs.store.checkpoints import Checkpoint, Checkpoints
 from jaxrl.runs.store.folder import RunFolder
 from jaxrl.runs.store.metrics import Row
+from jaxrl_envs.checking import name_fault
 
 _log = logging.getLogger(__name__)
 
@@ -21,17 +22,27 @@ Columns = dict[str, np.ndarray]
 
 
 class Journal:
-    """Opening one clears away what a crash left in the folder after the checkpoint of `step`."""
+    """Opening one clears away what a crash left in the folder after `checkpoint`."""
 
-    def __init__(self, folder: RunFolder, program: Program, step: int) -> None:
+    def __init__(self, folder: RunFolder, program: Program, checkpoint: Checkpoint | None) -> None:
+        step, rows = (checkpoint.step, checkpoint.notes.get("rows", 0)) if checkpoint else (0, 0)
+        folder.mend()
         Checkpoints(folder.checkpoints).tidy(after=step)
         self.program, self.config = program, program.config
         self.best, self.logs = Best(folder), Logs(folder, step)
         self.warned: set[str] = set()
+        if self.logs.count < rows:
+            _log.warning(
+                "%s has only %d of the %d rows up to step %d; its curves will have a gap",
+                *(folder.metrics, self.logs.count, rows, step),
+            )
 
     def measure(self, tally: Tally) -> Columns:
         with np.errstate(invalid="ignore"):
             columns = {name: np.ravel(values) for name, values in tally.summary().items()}
+        if np.any(columns.pop(OUTSIDE_SPACE, 0) > 0) and OUTSIDE_SPACE not in self.warned:
+            self.warned.add(OUTSIDE_SPACE)
+            name_fault(self.program.env, self.config.env)
         if columns["diverged"].any():
             self._warn_once(
                 "an environment returned NaN or a huge value and was reset; "
@@ -41,6 +52,8 @@ class Journal:
 
     def evaluate(self, step: int, state: State) -> Columns:
         episodes = self.program.evaluate(state)
+        if self.program.errors:
+            return {}
         if not episodes.ended.all():
             self._warn_once(
                 f"evaluation cut an episode at {self.config.eval_max_steps} steps (eval_max_steps)"

@@ -18,12 +18,12 @@ from jaxrl.runs.execute.loop import Loop
 from jaxrl.runs.execute.observer import Observer
 from jaxrl.runs.execute.program import Program
 from jaxrl.runs.execute.signals import StopRequest
-from jaxrl.runs.execute.training_run import TrainingRun, finite_policy
+from jaxrl.runs.execute.training_run import TrainingRun, finite_policy, owes_row
 from jaxrl.runs.execute.warm_start import initial_policy
 from jaxrl.runs.report import plots
 from jaxrl.runs.report.progress import say
 from jaxrl.runs.store import config as configs
-from jaxrl.runs.store import pretrained
+from jaxrl.runs.store import migrations, pretrained
 from jaxrl.runs.store.checkpoints import Checkpoint, Checkpoints
 from jaxrl.runs.store.config import RunConfig, settings_of
 from jaxrl.runs.store.folder import RunFolder
@@ -36,6 +36,8 @@ _log = logging.getLogger(__name__)
 _MAY_CHANGE = (
     "total_steps",
     "devices",
+    "workers",
+    "worker_timeout",
     "compute_dtype",
     "log_every",
     "eval_every",
@@ -64,11 +66,12 @@ def start(
     parent: Path = Path("runs"),
     prepare: Callable[[RunFolder], None] = lambda folder: None,
     observer: Observer | None = None,
+    preset: dict[str, Any] | None = None,
 ) -> RunFolder:
     """Trains into `out`, or a new folder in `parent`. Writes nothing unless the config can run.
 
     A new run's folder is handed to `prepare` first. An `observer` is a caller in Python, whose
-    process is never ended for it.
+    process is never ended for it. With a `preset`, it warns of changes to it that have no effect.
     """
     config, given = on_all_hosts(config), None if out is None else RunFolder(out)
     hosts.check_same(settings_of(config) | {"--out": out, "--resume": resume_existing})
@@ -81,6 +84,8 @@ def start(
         StopRequest(owns_process=observer is None) as stop,
         opening(config, given or folder, resume_existing, stop, prepare=prepare) as run,
     ):
+        if run and preset is not None:
+            warn_of_unused(run.program, preset)
         _train_alone(run, stop, observer or Observer())
     return folder()
 
@@ -146,10 +151,17 @@ def train(runs: list[TrainingRun], stop: StopRequest) -> int | None:
         raise
     for run in runs:
         _draw_curves(run.folder)
+        if run.program.errors:
+            raise _with_advice(run.program.errors[0], f"saved at step {run.step}; {stop.advice}")
         if run.failure is None and not run.goes_on:
             path = shlex.quote(str(run.folder.path))
             say(f"finished {run.step:,} steps; to score it: jaxrl eval {path}")
     return signal
+
+
+def warn_of_unused(program: Program, preset: dict[str, Any]) -> None:
+    for name, reason in configs.unused(program.config, program.env, preset).items():
+        _log.warning("%s has no effect, since %s", name, reason)
 
 
 def on_all_hosts(config: RunConfig) -> RunConfig:
@@ -174,7 +186,7 @@ def _creating(
     first_state: Callable[[], State],
     prepare: Callable[[RunFolder], None] = lambda folder: None,
 ) -> Iterator[TrainingRun]:
-    with _writing(folder):
+    with _writing(folder), contextlib.closing(program):
         hosts.lead(lambda: prepare(folder))
         hosts.lead(lambda: folder.create(program.config, program.env))
         hosts.check_same({f"whether {folder.path} exists": folder.holds_run()})
@@ -207,17 +219,18 @@ def _reopen(folder: RunFolder, program: Program) -> TrainingRun | None:
             f"{folder.path} has trained {step} steps, "
             f"more than a total_steps of {config.total_steps}"
         )
+    goes_on = step < end or owes_row(folder, checkpoint)
     if state is None:
         state = program.place(program.init(initial_policy(program)))
-    elif step < end:
+    elif goes_on:
         state = _resumed(program, state)
         if config.total_steps != old.total_steps:
             say(_new_schedule(old.total_steps, config.total_steps, step))
     if settings_of(config) != settings_of(old):
         hosts.lead(lambda: folder.write_config(config))
-    if step < end:
+    if goes_on:
         return TrainingRun(folder, program, state, checkpoint)
-    hosts.lead(lambda: Journal(folder, program, step).close())
+    hosts.lead(lambda: Journal(folder, program, checkpoint).close())
     _draw_curves(folder)
     say(f"{folder.path} is finished at {end:,} steps; a larger --total-steps extends it")
     return None
@@ -235,6 +248,14 @@ def _train_alone(run: TrainingRun | None, stop: StopRequest, observer: Observer)
         raise Stopped(stopped, signal)
     if run.goes_on:
         say(stopped)
+
+
+def _with_advice(error: BaseException, advice: str) -> BaseException:
+    """A `UsageError` stays one line, and any other keeps its traceback."""
+    if isinstance(error, UsageError):
+        return UsageError(f"{error}; {advice}")
+    error.add_note(f"jaxrl: {advice}")
+    return error
 
 
 def _announce(run: TrainingRun) -> None:
@@ -258,6 +279,7 @@ def _saved_state(folder: RunFolder, program: Program, checkpoint: Checkpoint) ->
 
 def _resumed(program: Program, state: State) -> State:
     if program.env.on_host:  # Simulators cannot be saved, so their episodes start again.
+        program.close()
         state = state._replace(actors=program.new_part("actors", int(state.clock.iteration.max())))
     return program.place(state)
 
@@ -265,7 +287,10 @@ def _resumed(program: Program, state: State) -> State:
 def continued(folder: RunFolder, wanted: RunConfig) -> RunConfig:
     """The config with which `train --resume` goes on in `folder`. It never shortens a run."""
     stored = _stored(folder, wanted)
-    config = configs.replace(wanted, total_steps=max(stored.total_steps, wanted.total_steps))
+    kept = {"total_steps": max(stored.total_steps, wanted.total_steps)}
+    if folder.version == 1:  # The line that started it knew nothing of these.
+        kept |= {name: getattr(stored, name) for name in migrations.SETTINGS}
+    config = configs.replace(wanted, **kept)
     _changes(folder, settings_of(stored), settings_of(config))
     return config
 

@@ -65,6 +65,8 @@ class Loop:
         self.last_save = time.monotonic()
         for run in self.runs:
             run.start_clock()
+            if stop.signal is None:
+                run.log_what_is_owed()
         plan = _Plan(1, False, stop.signal, False).agreed()
         with contextlib.closing(Progress(self.step, self.program.last_step)) as progress:
             while self._unfinished() and not plan.stops:

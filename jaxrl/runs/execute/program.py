@@ -16,21 +16,18 @@ from jaxrl.core.agent import Agent, State, num_iterations
 from jaxrl.core.evaluation import Episodes, play_episodes
 from jaxrl.core.metrics import Tally, per_episode
 from jaxrl.core.policy import Policy
-from jaxrl.primitives import memory
 from jaxrl.runs import hosts
-from jaxrl.runs.execute import contract, sharding, workers
+from jaxrl.runs.execute import contract, limits, sharding, workers
 from jaxrl.runs.store import config as configs
 from jaxrl.runs.store.config import RunConfig, make_agent
 from jaxrl.runs.store.loading import open_expert
-from jaxrl_envs import Env, UsageError, make_env
+from jaxrl_envs import Env, UsageError
+from jaxrl_envs.host import HostEnv, has_failed
 from jaxrl_envs.support import backend
 
 MAX_BAD_SPELL = 5
 """A run stops after this many bad iterations in a row. In a bad one, at least 1% of the steps
 blow up, and they outnumber the episodes that end well."""
-
-REPLAY_COPIES = 3
-"""Of a replay, at most, while Orbax writes it or `lax.map` passes it from seed to seed."""
 
 _DEVICES, _SEEDS = "devices", "seeds"
 
@@ -80,7 +77,13 @@ class Program:
     """
 
     def __init__(self, config: RunConfig, traced: tuple[str, ...] = ()) -> None:
-        self.config, self.env = config, make_env(config.env, **config.env_args)
+        limits.check_settings(config)
+        self.config, self.env = config, configs.make_env(config)
+        self._holds_errors = isinstance(self.env, HostEnv) and self.env.runs_users_code
+        self.errors: list[BaseException] = []
+        """What the user's simulators have raised. The program has then stopped in good order."""
+        if isinstance(self.env, HostEnv) and self._holds_errors:
+            self.env.errors = self.errors
         # Simulators on the host belong to one agent, and each trace with other floats builds one.
         self.floats = _floats(config, () if self.env.on_host else traced)
         self._mesh, expert = _mesh(config, self.env), open_expert(config, self.env)
@@ -104,7 +107,8 @@ class Program:
         self.metric_names = sorted(step.eval_shape(self.template, self._shared(0)))
         carry = (self._layout, whole)
         self._advance = self._spread(self.iterate, carry, carry, donate=True)
-        self._advance.eval_shape((self.template, self.blank_report().pack(np)), self._shared(0))
+        blank = (self.template, self.blank_report().pack(np)), self._shared(0)
+        limits.check_iteration(self._advance.trace(*blank).jaxpr.jaxpr, config.devices)
         self._evaluate = jax.jit(self._for_all_seeds(self._evaluate_one))
         self.compiled: dict[int | str, Any] = {}
         """`evaluate`, and `advance` for each number of runs. `with_floats_of` shares them."""
@@ -128,7 +132,7 @@ class Program:
 
     def init(self, policy: Policy | None = None) -> State:
         """A new state, with the weights of `policy` if there is one."""
-        state = self._init(self.seeds, self._shared(0))
+        state = self._unless_failed(self._init(self.seeds, self._shared(0)))
         if policy is None:
             return state
         with_policy = jax.vmap(self.agent.with_policy) if self._axes else self.agent.with_policy
@@ -140,7 +144,12 @@ class Program:
         """One field of a new state. On the host, each `iteration` starts other episodes."""
         # Under one `jit`, the rest of the state is never allocated.
         part = jax.jit(lambda *arguments: getattr(self._init(*arguments), name))
-        return part(self.seeds, self._shared(iteration))
+        return self._unless_failed(part(self.seeds, self._shared(iteration)))
+
+    def close(self) -> None:
+        """Closes any simulators."""
+        if isinstance(self.env, HostEnv):
+            self.env.close()
 
     def compile(self, state: State) -> None:
         """Compiles `advance` and `evaluate`, so that no call takes longer than the others."""
@@ -167,9 +176,13 @@ class Program:
         return Report(Tally.empty(self.metric_names, self._axes), zeros, zeros == 0)
 
     def advance(self, state: State, report: Report, iterations: int) -> tuple[State, Report]:
-        """Runs `iterations`, or fewer if the report shows a failure. Consumes `state`."""
+        """Runs `iterations`, or fewer after a failure or one of `errors`. Consumes `state`."""
+        # Seeds take turns, so an error leaves them at different iterations. All then go back.
+        parts = ("learner", "clock") if self._holds_errors and self._axes else ()
+        kept = {name: jax.tree.map(jnp.copy, getattr(state, name)) for name in parts}
         state, packed = self.compiled[1]((state, report.pack(np)), self._shared(iterations))
-        return state, report.unpack(np.array(packed))  # pyright: ignore[reportArgumentType]
+        after = report.unpack(np.array(packed))  # pyright: ignore[reportArgumentType]
+        return (state._replace(**kept), report) if self.errors and kept else (state, after)
 
     def evaluate(self, state: State) -> Episodes:
         """Fresh episodes for each seed, drawn from its number and the iteration alone."""
@@ -192,6 +205,7 @@ class Program:
         def goes_on(carry: tuple[State, Report]) -> Array:
             state, report = carry
             failed = ~report.finite | (report.bad_spell >= MAX_BAD_SPELL)
+            failed |= has_failed(state.actors) if self._holds_errors else False
             return (state.clock.iteration < end) & (common(failed.astype(jnp.int32)) == 0)
 
         def step(carry: tuple[State, Report]) -> tuple[State, Report]:
@@ -203,14 +217,30 @@ class Program:
             diverged, steps = metrics["diverged"], agent.steps_per_iteration
             bad = (diverged > metrics["episodes"]) & (diverged >= steps / 100)
             spell = jnp.where(bad, report.bad_spell + 1, 0)
-            return state, Report(report.tally.add(metrics), spell, jnp.isfinite(checked).all())
+            after = Report(report.tally.add(metrics), spell, jnp.isfinite(checked).all())
+            if self._holds_errors:  # The replay leaves out the steps after one, as blow-ups.
+                old, new = (
+                    (before.learner, before.clock, report),
+                    (state.learner, state.clock, after),
+                )
+                pick = functools.partial(jnp.where, has_failed(state.actors))
+                learner, clock, after = jax.tree.map(pick, old, new)
+                state = state._replace(learner=learner, clock=clock)
+            return state, after
 
         state, report = jax.lax.while_loop(goes_on, step, (state, report))
         return state, report.pack(jnp)
 
+    def _unless_failed(self, result: PyTree) -> PyTree:
+        if self._holds_errors and jax.block_until_ready([result]) and self.errors:
+            raise self.errors[0]
+        return result
+
     def _check_template(self) -> None:
         config = self.config
-        _check_memory(config, self.env, memory.size_of(self.template.replay))
+        limits.check_state(config, self.template, side_by_side(self.env))
+        if isinstance(self.env, HostEnv):
+            self.env.check_room(self.num_envs * config.seeds + min(config.eval_episodes, 1))
         # The agents in the registry are tested for this, and may have no room on one device.
         if config.devices > 1 and ":" in config.agent:
             alone = functools.partial(self._init_one, self._make_agent(config, axis_name=None))
@@ -259,19 +289,6 @@ class Program:
 
 def _floats(config: RunConfig, names: tuple[str, ...]) -> dict[str, np.float32]:
     return {name: np.float32(configs.settings_of(config)[name]) for name in names}
-
-
-def _check_memory(config: RunConfig, env: Env, replay_bytes: int) -> None:
-    """The agent checks one replay. A run may have several, and copies of them."""
-    if config.seeds > 1:
-        needed = replay_bytes * (1 if side_by_side(env) else REPLAY_COPIES)
-        what = f"the replay of {config.seeds} seeds"
-        memory.check_fits(what, needed, memory.on_devices(config.devices))
-    if config.save_replay:
-        advice = "make it smaller, or leave it out of checkpoints with --no-save-replay"
-        memory.check_fits(
-            "saving the replay", REPLAY_COPIES * replay_bytes, memory.on_host(), advice
-        )
 
 
 def _mesh(config: RunConfig, env: Env) -> Mesh:

@@ -11,20 +11,19 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 from jaxrl.runs import hosts
-from jaxrl.runs.execute import batching, grid, lifecycle
+from jaxrl.runs.execute import batching, lifecycle
 from jaxrl.runs.execute.grid import Point
 from jaxrl.runs.execute.program import Program
 from jaxrl.runs.execute.signals import StopRequest
 from jaxrl.runs.execute.training_run import TrainingRun
-from jaxrl.runs.report import plots, ranking
+from jaxrl.runs.report import comparison, plots, ranking
 from jaxrl.runs.report.progress import say
 from jaxrl.runs.store.config import RunConfig, settings_of, traceable
 from jaxrl.runs.store.files import write_atomically
 from jaxrl.runs.store.folder import RunFolder
-from jaxrl.runs.store.metrics import read_rows
+from jaxrl.runs.store.metrics import Row, read_rows
 from jaxrl_envs import UsageError
 from jaxrl_envs.support.files import accessing
 
@@ -79,13 +78,17 @@ def _traced_if_possible(config: RunConfig, floats: tuple[str, ...]) -> Program:
 
 
 def sweep(
-    layers: list[dict[str, Any]], axes: grid.Axes, out: str | None, label: str, resume: bool
+    points: list[Point],
+    out: str | None,
+    label: str,
+    resume: bool,
+    baselines: comparison.Baselines | None = None,
 ) -> None:
     """Trains each point into `out`, or a new folder. Writes nothing unless all points can run."""
-    points = grid.points(layers, axes)
     points = [point._replace(config=lifecycle.on_all_hosts(point.config)) for point in points]
     if not all(point.config.eval_episodes for point in points):
         raise UsageError("a sweep ranks by evaluation, so eval_episodes cannot be 0")
+    comparison.check_baselines(comparison.by_task(_entries(points, {})), baselines)
     hosts.check_same({"the grid": [point.name for point in points], "--out": out})
     if out is not None:
         hosts.lead(lambda: _check_folder(RunFolder(out), points, resume))
@@ -93,6 +96,7 @@ def sweep(
     for point in points:
         with _naming(point):
             groups.setdefault(_shape_of(programs(point.config)), []).append(point)
+        lifecycle.warn_of_unused(programs(point.config), point.preset)
 
     name = out or hosts.lead(lambda: str(RunFolder.new(label, Path("runs")).path))
     home, failed = RunFolder(name).path, []
@@ -101,7 +105,7 @@ def sweep(
         for batch in _batches(group, batching.most_together(programs(group[0].config))):
             failed += _train(batch, home, programs)
         programs.forget(shape)
-    hosts.lead(lambda: _report(home, points, failed))
+    hosts.lead(lambda: _report(home, points, failed, baselines))
     if len(failed) == len(points):
         raise UsageError("training failed at every point of the grid")
 
@@ -168,7 +172,16 @@ def _naming(point: Point) -> Iterator[None]:
         raise UsageError(f"at {point.name}: {error}") from None
 
 
-def _report(home: Path, points: list[Point], failed: list[str]) -> None:
+def _entries(points: list[Point], rows: dict[str, list[Row]]) -> dict[str, comparison.Entry]:
+    return {
+        x.name: comparison.Entry(settings_of(x.config), rows.get(x.name, []), x.method)
+        for x in points
+    }
+
+
+def _report(
+    home: Path, points: list[Point], failed: list[str], baselines: comparison.Baselines | None
+) -> None:
     rows = {point.name: read_rows(RunFolder(home / point.name).metrics) for point in points}
     rows |= {name: [] for name in failed}
     writer = csv.writer(text := io.StringIO(), lineterminator="\n")
@@ -179,6 +192,8 @@ def _report(home: Path, points: list[Point], failed: list[str]) -> None:
             writer.writerow([*point.values.values(), seed, scores.get(seed), point.name])
     write_atomically(home / _RESULTS, text.getvalue().encode())
 
-    if best := ranking.ranked(rows, METRIC)[:_PLOTTED]:
-        plots.plot({name: rows[name] for name, _ in best}, home / _CURVES)
-    say(f"\n{ranking.table(rows, METRIC)}\n\neach seed's score is in {home / _RESULTS}")
+    entries = _entries(points, rows)
+    if any(rows.values()):
+        plots.compare(entries, home / _CURVES, (), baselines, most=_PLOTTED)
+    table = comparison.report(entries, METRIC, baselines)
+    say(f"\n{table}\n\neach seed's score is in {home / _RESULTS}")

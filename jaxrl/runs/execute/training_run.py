@@ -16,6 +16,7 @@ from jaxrl.runs.execute.timetable import Timetable
 from jaxrl.runs.store import arrays
 from jaxrl.runs.store.checkpoints import Checkpoint, Checkpoints
 from jaxrl.runs.store.folder import RunFolder
+from jaxrl.runs.store.metrics import read_rows
 from jaxrl_envs import UsageError
 
 _KEPT = 3
@@ -40,12 +41,13 @@ class TrainingRun:
             self.saved, self.seconds_before = checkpoint.step, checkpoint.notes["wall_time"]
             self.report = self.report._replace(tally=self._read_tally(checkpoint.notes["tally"]))
 
+        self.owes_row = owes_row(folder, checkpoint)
         self.failure: Diverged | None = None
         self.observer = Observer()
         self.returns: dict[str, float] = {}
         """The latest of training and of evaluation, to show."""
         self.checkpoints = Checkpoints(folder.checkpoints)
-        self.journal = Journal(folder, program, self.step) if hosts.is_leader() else None
+        self.journal = Journal(folder, program, checkpoint) if hosts.is_leader() else None
         self.start_clock()
 
     @property
@@ -54,19 +56,25 @@ class TrainingRun:
 
     @property
     def goes_on(self) -> bool:
-        return self.failure is None and self.iteration < self.program.horizon
+        sound = self.failure is None and not self.program.errors
+        return sound and self.iteration < self.program.horizon
 
     def start_clock(self) -> None:
         self.began = time.monotonic()
         self.last_row = self.step, self.began
+
+    def log_what_is_owed(self) -> None:
+        if self.owes_row and self.journal:
+            self._log()
+            self.journal.sync()
 
     def move_to(self, state: State, report: Report) -> None:
         """Takes what a chunk of iterations led to, and logs it if that is due."""
         self.state, self.report = state, report
         self.failure = self._diagnose()
         if self.failure is None:
-            self.iteration = _iteration(state)
-            if self.timetable.logs(self.iteration):
+            before, self.iteration = self.iteration, _iteration(state)
+            if self.iteration > before and self.timetable.logs(self.iteration):
                 self._log()
 
     def save(self) -> None:
@@ -74,7 +82,8 @@ class TrainingRun:
             return
         policy = finite_policy(self.program, self.state)
         tally = jax.tree.map(np.ndarray.tolist, self.report.tally._asdict())
-        notes = {"wall_time": self._seconds(), "tally": tally}
+        notes = {"wall_time": self._seconds(), "tally": tally, "owes_row": self.owes_row}
+        notes |= {"rows": self.journal.logs.count} if self.journal else {}
         state = self.state if self.config.save_replay else self.state._replace(replay=None)
         parts = {"policy": policy, "state": arrays.flatten(state, copy=False)}
         # What a checkpoint vouches for reaches the disk before it does.
@@ -87,15 +96,18 @@ class TrainingRun:
     def close(self) -> None:
         if self.journal is not None:
             self.journal.close()
+        self.program.close()
 
     def _log(self) -> None:
-        tally = self.report.tally
+        columns = self.journal.measure(self.report.tally) if self.journal else {}
+        if self.journal and self.timetable.evaluates(self.iteration):
+            columns |= self.journal.evaluate(self.step, self.state)
+        self.owes_row = bool(self.program.errors)
+        if self.owes_row:
+            return
         self.report = self.report._replace(tally=self.program.blank_report().tally)
         if self.journal is None:
             return
-        columns = self.journal.measure(tally)
-        if self.timetable.evaluates(self.iteration):
-            columns |= self.journal.evaluate(self.step, self.state)
         (step, then), self.last_row = self.last_row, (self.step, time.monotonic())
         rate = (self.step - step) / (self.last_row[1] - then)
         timings = {"steps_per_second": rate, "wall_time": self._seconds()}
@@ -133,6 +145,13 @@ class TrainingRun:
 
     def _seconds(self) -> float:
         return self.seconds_before + time.monotonic() - self.began
+
+
+def owes_row(folder: RunFolder, checkpoint: Checkpoint | None) -> bool:
+    """Whether the environment raised in this step's evaluation, which is still to be logged."""
+    if checkpoint is None or not checkpoint.notes.get("owes_row"):
+        return False
+    return all(row["step"] != checkpoint.step for row in read_rows(folder.metrics))
 
 
 def finite_policy(program: Program, state: State) -> arrays.Arrays:

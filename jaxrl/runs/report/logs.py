@@ -27,14 +27,14 @@ class Logs:
         self.folder = folder
         self.events: dict[int, Any] = {}
         self.flushed = time.monotonic()
-        kept = 0
+        kept = self.count = 0
         with accessing(folder.path, "write to"):
             shutil.rmtree(folder.tensorboard, ignore_errors=True)
             for row, end in rows_with_ends(folder.metrics):
                 if row["step"] > step:
                     break
                 self._mirror(row)
-                kept = end
+                kept, self.count = end, self.count + 1
             self.file = folder.metrics.open("ab")
             self.file.truncate(kept)
 
@@ -46,6 +46,7 @@ class Logs:
                 self.file.write(f"{json.dumps(row)}\n".encode())
                 self._mirror(row)
             self.file.flush()
+        self.count += len(rows)
         if time.monotonic() - self.flushed > _FLUSH_SECONDS:
             self.sync()
         return rows

@@ -107,7 +107,7 @@ def _check(model: Any, policy: Policy, act: Callable[..., list[Array]], names: l
     try:
         session = runtime.InferenceSession(model.SerializeToString(), quiet)
         for _ in range(2):
-            samples = [spaces.conform(space, space.sample(), np) for _ in range(_CHECKED)]
+            samples = [spaces.conform(space, space.sample()) for _ in range(_CHECKED)]
             inputs = jax.tree.leaves(jax.tree.map(lambda *x: np.stack(x), *samples)) + memory
             found = session.run(None, dict(zip(names, inputs, strict=True)))
             with jax.default_matmul_precision("highest"):

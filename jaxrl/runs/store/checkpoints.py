@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from jaxrl.runs import hosts
-from jaxrl.runs.store import orbax_io
+from jaxrl.runs.store import migrations, orbax_io
 from jaxrl.runs.store.arrays import Arrays
 from jaxrl.runs.store.checksums import checksums
 from jaxrl.runs.store.files import PARTIAL, write_atomically
@@ -59,6 +59,7 @@ class Checkpoints:
         partial = final.with_suffix(PARTIAL)
         sums = {part: checksums(arrays) for part, arrays in checkpoint.parts.items()}
         record = {"step": checkpoint.step, "notes": checkpoint.notes, "checksums": sums}
+        record["format_version"] = migrations.FORMAT_VERSION
         record["checksum"] = zlib.crc32(json.dumps(record).encode())
 
         def commit() -> None:
@@ -91,6 +92,8 @@ class Checkpoints:
             if passing or getattr(error, "errno", None) in _PASSING:
                 raise UsageError(f"cannot read {path}: {_first_line(error)}") from None
             raise Damaged(f"checkpoint {path} is damaged ({_first_line(error)})") from None
+        version = record.get("format_version", 1)
+        found = {part: migrations.arrays(arrays, version) for part, arrays in found.items()}
         return Checkpoint(step, found, record["notes"])
 
     def newest(self, *parts: str) -> Checkpoint | None:

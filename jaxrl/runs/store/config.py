@@ -6,14 +6,16 @@ import functools
 from pathlib import Path
 from typing import Any, ClassVar
 
+import jaxrl_envs
 from jaxrl.core.agent import Agent
-from jaxrl.core.config import Config
+from jaxrl.core.config import Config, unless
 from jaxrl.core.evaluation import MAX_EPISODES
 from jaxrl.core.policy import Policy
 from jaxrl.runs.store import factories, yaml_io
 from jaxrl.runs.store.factories import Factory
 from jaxrl_envs import Env, UsageError
-from jaxrl_envs.registry import ported_arguments
+from jaxrl_envs.adapters.gymnasium import GymnasiumEnv
+from jaxrl_envs.registry import MAX_WORKERS, ported_arguments
 from jaxrl_envs.support.errors import choose
 from jaxrl_envs.support.settings import Settings, default_of, readable_fields, setting
 from jaxrl_envs.support.settings import read as read_value
@@ -24,7 +26,7 @@ _MAX_STEPS = 10**18
 SIZES = ("default", "large")
 
 _FLAGS = ("preset", "size", "config", "out", "resume", "trust", "grid", "help", "distributed")
-_FLAGS += ("coordinator_address", "num_processes", "process_id")
+_FLAGS += ("coordinator_address", "num_processes", "process_id", "sample", "baselines")
 """Of `train` and `sweep`. No agent's setting can have such a name."""
 
 _GIVEN = "_given"
@@ -46,6 +48,11 @@ class RunConfig(Settings):
     seed: int = setting(0, "the first seed", low=0, high=2**31 - 1)
     seeds: int = setting(1, "how many consecutive seeds to train", low=1, high=512)
     devices: int = setting(1, "devices that share the environments", low=1)
+    workers: int = setting(
+        0, "processes that step Gymnasium environments; 0 is this one", low=0, high=MAX_WORKERS
+    )
+    worker_timeout: float = setting(60.0, "seconds after which a worker counts as hung", above=0)
+    late_masks: bool = setting(True, "use an action_mask that step gives and reset does not")
 
     log_every: int | None = setting(
         None, "steps between rows of metrics; none is 1% of the run", low=1, high=_MAX_STEPS
@@ -237,6 +244,29 @@ def outline(settings: dict[Any, Any]) -> RunConfig:
 
 def read(path: Path) -> RunConfig:
     return merge(yaml_io.read_mapping(path))
+
+
+def make_env(config: RunConfig) -> Env:
+    """The config's environment, with its workers."""
+    env = jaxrl_envs.make_env(config.env, **config.env_args)
+    if not config.late_masks and isinstance(env, GymnasiumEnv):
+        env = env.without_late_mask()
+    if config.workers:
+        env = jaxrl_envs.with_workers(env, config.workers, config.worker_timeout)
+    return env
+
+
+def unused(config: RunConfig, env: Env, preset: dict[str, Any]) -> dict[str, str]:
+    """The settings that differ from those of `preset` to no effect, each with the reason."""
+    own = config.unused(env, bool(config.network)) if isinstance(config, Config) else {}
+    reasons = (
+        own
+        | unless(config.imitate, "imitation_coef", "there is no run to imitate")
+        | unless(config.workers, "worker_timeout", "there are no workers")
+        | unless(config.eval_episodes, "eval_every eval_max_steps", "eval_episodes is 0")
+    )
+    given, usual = settings_of(config), defaults({"agent": config.agent} | preset)
+    return {name: why for name, why in reasons.items() if given.get(name) != usual.get(name)}
 
 
 def make_network(config: RunConfig) -> Any:

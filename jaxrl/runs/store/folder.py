@@ -4,6 +4,7 @@ import contextlib
 import importlib.metadata
 import itertools
 import json
+import logging
 import os
 import platform
 import re
@@ -16,18 +17,28 @@ import jax
 
 from jaxrl.core.policy import check_fit, describe_spaces
 from jaxrl.runs.store import config as configs
-from jaxrl.runs.store import locks, trust, yaml_io
+from jaxrl.runs.store import locks, migrations, trust, yaml_io
 from jaxrl.runs.store.config import RunConfig
 from jaxrl.runs.store.files import PARTIAL, write_atomically
+from jaxrl.runs.store.migrations import FORMAT_VERSION
 from jaxrl_envs import Env, UsageError
 from jaxrl_envs.support.files import accessing, local_path
 
 T = TypeVar("T")
 
-FORMAT_VERSION = 1
+_log = logging.getLogger(__name__)
 
 _LIBRARIES = ("jaxrl", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "gymnax", "gymnasium")
-_LIBRARIES += ("ale-py", "envpool", "brax", "mujoco")
+_LIBRARIES += (
+    "ale-py",
+    "envpool",
+    "brax",
+    "mujoco",
+    "craftax",
+    "playground",
+    "xminigrid",
+    "jumanji",
+)
 
 
 def dated(label: str) -> str:
@@ -47,6 +58,7 @@ class RunFolder:
         self.curves = root / "curves.png"
         self.checkpoints = root / "checkpoints"
         self._root, self._lock = root, root / ".lock"
+        self._warned: set[Path] = set()
 
     @classmethod
     def new(cls, label: str, parent: Path) -> "RunFolder":
@@ -62,7 +74,8 @@ class RunFolder:
         raise AssertionError
 
     def holds_run(self) -> bool:
-        return os.path.isfile(self.config) and os.path.isfile(self.record)
+        files = self.config, self.record
+        return all(os.path.isfile(x) or os.path.isfile(self._copy_of(x)) for x in files)
 
     def runs_inside(self) -> list["RunFolder"]:
         """Those directly in this folder, as in a sweep's."""
@@ -79,17 +92,48 @@ class RunFolder:
         if self._recorded("format_version", int) > FORMAT_VERSION:
             raise UsageError(f"{self.path} was written by a newer jaxrl; upgrade to open it")
 
+    @property
+    def version(self) -> int:
+        """Of the format in which it began."""
+        self.check_is_run()
+        return self._recorded("format_version", int)
+
     def check_spaces(self, env: Env) -> None:
         """Refuses an environment that has changed its spaces since the run began."""
         check_fit(self._recorded("spaces", dict), env)
 
     def _recorded(self, name: str, kind: type[T]) -> T:
-        with accessing(self.record, "read"):
-            content = self.record.read_bytes()
+        content = self._read(self.record)
         with contextlib.suppress(ValueError, KeyError, TypeError):
             if isinstance(value := json.loads(content)[name], kind):
                 return value
         raise UsageError(f"{self.record} is damaged: it has no {name}")
+
+    def _copy_of(self, file: Path) -> Path:
+        """No checkpoint opens without the config and the record, so a copy lies beside them."""
+        return self.checkpoints / f"{file.name}.copy"
+
+    def _read(self, file: Path) -> bytes:
+        """Its copy stands in if it is missing or cut short. Edits to it count."""
+        copy = self._copy_of(file)
+        whole = yaml_io.read_bytes(copy) if os.path.isfile(copy) else b""
+        content = yaml_io.read_bytes(file) if not whole or os.path.exists(file) else b""
+        if not whole.startswith(content) or len(content) >= len(whole.rstrip()):
+            return content
+        if file not in self._warned:
+            self._warned.add(file)
+            _log.warning("%s is missing or cut short; using %s", self.path / file.name, copy)
+        return whole
+
+    def mend(self) -> None:
+        """Writes the config, the record and their copies where one of a pair is not whole."""
+        with accessing(self.path, "write to"):
+            self.checkpoints.mkdir(exist_ok=True)
+        for file in (self.config, self.record):
+            content = self._read(file)
+            for path in (file, self._copy_of(file)):
+                if not os.path.isfile(path) or yaml_io.read_bytes(path) != content:
+                    write_atomically(path, content)
 
     def check_is_free(self) -> None:
         """Refuses a folder that holds more than what an interrupted `create` leaves."""
@@ -130,8 +174,11 @@ class RunFolder:
 
     def read_settings(self) -> dict[Any, Any]:
         """`config.yaml`, unchecked."""
-        self.check_is_run()
-        return yaml_io.read_mapping(self.config)
+        version = self.version
+        stored = yaml_io.parse_mapping(self._read(self.config), self.config)
+        if "agent" not in stored:
+            raise UsageError(f"{self.config} is damaged: it names no agent")
+        return migrations.settings(stored, version)
 
     def read_outline(self) -> RunConfig:
         """The config as far as it can be read with no import: without a user's agent's settings."""
@@ -147,6 +194,7 @@ class RunFolder:
 
     def write_config(self, config: RunConfig) -> None:
         write_atomically(self.config, yaml_io.dump(configs.settings_of(config)))
+        self.mend()
 
 
 def _versions() -> dict[str, str]:

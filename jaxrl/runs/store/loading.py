@@ -23,8 +23,9 @@ from jaxrl.runs.store.checkpoints import Checkpoint, Checkpoints
 from jaxrl.runs.store.config import RunConfig, make_agent
 from jaxrl.runs.store.folder import RunFolder
 from jaxrl.runs.store.metrics import Row, read_rows
+from jaxrl.runs.store.sweep import Sweep
 from jaxrl.runs.store.trust import trusting
-from jaxrl_envs import Env, UsageError, make_env
+from jaxrl_envs import Env, UsageError
 from jaxrl_envs.registry import shared_arguments
 
 _log = logging.getLogger(__name__)
@@ -78,7 +79,7 @@ class Run:
 
 def load(
     path: str | os.PathLike[str], checkpoint: str | int = "latest", *, trust: bool = False
-) -> Run:
+) -> Any:
     """Opens a run.
 
     Its config may name code. Your own is imported, after a line on stderr that names the file.
@@ -87,12 +88,13 @@ def load(
 
     Args:
         path: a run folder; one checkpoint in it, such as `runs/first/checkpoints/best`; or a
-            policy in the package, such as `pretrained/h1`.
+            policy in the package, such as `pretrained/h1`; or a sweep's folder.
         checkpoint: `"latest"`, `"best"` or a step.
         trust: import and call whatever the config names, with no notice.
 
     Returns:
         A `Run`, with the `config`, `policy`, `state`, `metrics`, `steps`, `env` and `agent`.
+        For a sweep's folder, a `Sweep` of them.
 
     Example:
         >>> policy = jaxrl.load("pretrained/world-model").policy
@@ -101,6 +103,8 @@ def load(
         (3,)
     """
     with trusting(trust):
+        if not (folder := locate(path)[0]).holds_run() and folder.runs_inside():
+            return Sweep(folder, functools.partial(load, checkpoint=checkpoint, trust=trust))
         return open_run(path, checkpoint, whole=True)
 
 
@@ -111,6 +115,7 @@ def open_run(
     env: str | Env | None = None,
     env_args: dict[str, Any] | None = None,
     changes: dict[str, Any] | None = None,
+    workers: int = 0,
 ) -> Run:
     """Like `load` if `whole`. Otherwise there are no metrics or state.
 
@@ -125,9 +130,11 @@ def open_run(
         }:
             config = configs.replace(config, **changes)
         checkpoint = find_checkpoint(folder, which, ["policy", "state"] if whole else ["policy"])
+        alone = configs.replace(config, workers=0)
         if not isinstance(world := env, Env):
             kept = shared_arguments(config.env, world or config.env, config.env_args)
-            world = make_env(world or config.env, **kept | (env_args or {}))
+            place = {"env": world or config.env, "env_args": kept | (env_args or {})}
+            world = configs.make_env(configs.replace(config, workers=workers, **place))
         folder.check_spaces(world)
         try:
             opened = _Opened(folder, config, checkpoint, world)
@@ -136,7 +143,7 @@ def open_run(
                 raise
             configs.make_network(config)  # A fault in that is no reason to go on.
             # The agent needs more of its own environment than the spaces, such as a mirror.
-            opened = _Opened(folder, config, checkpoint, make_env(config.env, **config.env_args))
+            opened = _Opened(folder, config, checkpoint, configs.make_env(alone))
         context = contextvars.copy_context()  # What is built later is under the same rule.
     agent = functools.partial(context.copy().run, opened.trainee)
     state = functools.partial(context.copy().run, opened.state)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from jaxrl.runs.store import migrations
 from jaxrl.runs.store.checkpoints import Checkpoint, Checkpoints
 from jaxrl.runs.store.folder import RunFolder
 from jaxrl_envs import UsageError
@@ -40,12 +41,13 @@ def read(folder: RunFolder, which: str) -> Checkpoint | None:
     step = int(policy.pop(_STEPS))
     if which not in ("latest", str(step)):
         raise UsageError(f"a shipped policy has only its latest checkpoint, not {which!r}")
-    return Checkpoint(step, {"policy": policy}, {})
+    return Checkpoint(step, {"policy": migrations.arrays(policy, folder.version)}, {})
 
 
 def ship(run: RunFolder, name: str) -> None:
     """Copies the latest policy of `run` into the package, as `pretrained/NAME`."""
-    run.check_is_run()
+    if run.version < migrations.FORMAT_VERSION:
+        raise UsageError(f"{run.path} has an older format; train it again to ship it")
     if (checkpoint := Checkpoints(run.checkpoints).newest("policy")) is None:
         raise UsageError(f"{run.path} has no checkpoint yet")
     (home := _HOME / name).mkdir(parents=True, exist_ok=True)

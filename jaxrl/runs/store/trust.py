@@ -3,7 +3,7 @@
 While a run is open, every name that is imported passes through its gate, whether it stands for
 the environment, the network, the agent or an argument of one of them:
 
-- Nothing is imported from inside the run's folder.
+- Nothing is imported from inside the run's folder, or its sweep's.
 - Of jaxrl, its dependencies and the standard library, only agents in the registry, environment
   classes, Flax modules and a few constructors of environments are called.
 - Anything else is the user's own code. Its file is named on stderr before it runs.
@@ -29,6 +29,7 @@ from jaxrl_envs.support import imports
 
 _IMPORTABLE = re.compile(
     r"(jaxrl|jaxrl_envs|gymnasium\.envs|gymnax\.environments|brax\.envs|flax\.(linen|nnx))(\..+)?"
+    r"|(craftax\.craftax(_classic)?\.envs|jumanji\.environments|xminigrid\.envs)(\..+)?"
     r"|gymnasium|gymnax|gymnax\.registration|ale_py|ale_py\.env"
 )
 """The libraries' modules that hold what may be called. Importing another may be an act itself."""
@@ -39,6 +40,10 @@ _BASES = {
         "gymnasium.Env",
         "gymnax.environments.environment.Environment",
         "brax.envs.Env",
+        "craftax.environment_base.environment_bases.EnvironmentAutoReset",
+        "craftax.environment_base.environment_bases.EnvironmentNoAutoReset",
+        "jumanji.Environment",
+        "xminigrid.environment.Environment",
     ),
     "network": ("flax.linen.Module", "flax.nnx.Module"),
 }
@@ -46,6 +51,12 @@ _CONSTRUCTORS = ("gymnasium.make", "gymnax.make", "brax.envs.create", "brax.envs
 """They take an id, which is safe if it names no module."""
 
 _trusted = ContextVar("trusted", default=False)
+_sweep: ContextVar[Path | None] = ContextVar("sweep", default=None)
+
+
+def within_sweep(folder: Path) -> contextlib.AbstractContextManager[None]:
+    """Bars `folder` too, for the runs that are opened inside. A point's name implies as much."""
+    return _setting(_sweep, folder)
 
 
 @contextlib.contextmanager
@@ -73,6 +84,8 @@ class _Gate:
         self.name, self.folder, self.stored = str(folder), folder.absolute(), stored
         self.typed = set(_strings(list(typed)))
         self.barred: list[Path] = [self.folder, folder.resolve(), *getattr(outer, "barred", ())]
+        if sweep := _sweep.get() or ("=" in self.folder.name and self.folder.parent):
+            self.barred += [sweep.absolute(), sweep.resolve()]
         self.announced: set[str] = getattr(outer, "announced", set())
 
     def module(self, name: str) -> ModuleType:

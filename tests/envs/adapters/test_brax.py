@@ -40,6 +40,27 @@ def test_a_step_may_put_python_numbers_into_the_state_it_was_given():
     assert steps.episode_length[:, 0].tolist() == [1, 2]
 
 
+@pytest.mark.slow
+def test_ending_the_line_search_early_changes_no_contact():
+    world = make_env("brax/hopper").env
+    first = jax.eval_shape(lambda: world.reset(jax.random.key(0), None)[0])
+    first = jax.tree.map(lambda x: jax.numpy.zeros(x.shape, x.dtype), first).pipeline_state
+    sunk = world.env.sys.qpos0 + np.array([0, -0.1, 0.1, -0.1, -0.2, 0.1], "f")  # Into the floor.
+
+    def acceleration(qpos):
+        return mujoco.mjx.forward(world.env.sys, first.replace(qpos=qpos)).qacc
+
+    from jaxrl_envs.adapters.line_search import ending_early
+
+    with ending_early():
+        ours = jax.jit(lambda x: acceleration(x)).lower(sunk)
+    theirs = jax.jit(lambda x: acceleration(x)).lower(sunk)
+    assert ours.as_text() != theirs.as_text()
+    found, expected = (x.compile()(sunk) for x in (ours, theirs))
+    assert expected[1] > 0
+    np.testing.assert_allclose(found, expected, rtol=1e-4)
+
+
 def test_a_misspelled_argument_is_named():
     with pytest.raises(UsageError, match="did you mean 'ctrl_cost_weight'"):
         make_env("brax/ant", ctrl_cost_wieght=0.1)
