@@ -2,7 +2,8 @@
 
 Brax has the settings of its training notebook. That has none for PPO on the hopper, which gets the
 cheetah's. Both are scored by `jaxrl.evaluate`, on the same 100 fresh greedy episodes. A time is the
-CPU time of three trainings without evaluations, from an empty compilation cache.
+CPU time of three trainings without evaluations, from an empty compilation cache. On the cheetah,
+the slowest task, Brax is lent our early end of MJX's line search, which only saves it time.
 """
 
 import argparse
@@ -21,13 +22,14 @@ from brax.training.agents.ppo.train import train
 from jax.experimental.compilation_cache import compilation_cache
 
 import jaxrl
+from jaxrl_envs.adapters import line_search
 
 sys.path.append(str(Path(__file__).parent / "workers"))
 from run_brax import restore_replication
 
 SEEDS, EPISODES = 3, 100
-STEPS = 3 * 327_680
-"""Whole iterations of Brax's."""
+STEPS = {"hopper": 3 * 327_680, "halfcheetah": 327_680, "ant": 3 * 327_680}
+"""Whole iterations of Brax's. On a CPU, a step of the cheetah costs six of the hopper's."""
 
 _COMMON = {"episode_length": 1000, "normalize_observations": True, "learning_rate": 3e-4}
 _ANT = {"num_envs": 4096, "batch_size": 2048, "unroll_length": 5, "num_updates_per_batch": 4}
@@ -38,7 +40,7 @@ BRAX = {"hopper": _CHEETAH, "halfcheetah": _CHEETAH, "ant": _ANT}
 
 
 def ours(task, env):
-    settings = {"total_steps": STEPS, "seeds": SEEDS, "eval_episodes": 0}
+    settings = {"total_steps": STEPS[task], "seeds": SEEDS, "eval_episodes": 0}
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(sys.stderr):
         policy = jaxrl.run(
             jaxrl.preset("locomotion", env=f"brax/{task}", **settings), folder
@@ -49,8 +51,9 @@ def ours(task, env):
 def brax(task, env):
     restore_replication()
     theirs = envs.get_environment(task, backend="mjx")
-    learn = functools.partial(train, theirs, STEPS, run_evals=False, **_COMMON, **BRAX[task])
-    results = [learn(seed=seed) for seed in range(SEEDS)]
+    learn = functools.partial(train, theirs, STEPS[task], run_evals=False, **_COMMON, **BRAX[task])
+    with line_search.ending_early() if task == "halfcheetah" else contextlib.nullcontext():
+        results = [learn(seed=seed) for seed in range(SEEDS)]
 
     def greedy(weights, observation):
         action, _ = results[0][0](weights, deterministic=True)(observation, jax.random.key(0))
