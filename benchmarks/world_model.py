@@ -16,6 +16,7 @@ TASKS = {
     "memory": Task(f"{THIRD} --env CartPole-v1 {HIDDEN}", REAL_CARTPOLE, "450", 3),
     "third": Task(THIRD, REAL, "", 3),
     "no-evolution": Task(f"{THIRD} --no-evolution", REAL, "", 3),
+    "heavy-model": Task(f"{THIRD} --model-coef 1", REAL, "", 3),
     "no-model": Task(f"{THIRD} --model-coef 0", REAL, "", 3),
 }
 

@@ -38,7 +38,8 @@ PAGES = {
         "Use and change the built-in agents",
         _top("ppo PPOConfig core.Minibatch core.ExtraLoss core.Prepared core.Bonus")
         + _top("dqn DQNConfig QPolicy QMinibatch iqn IQNConfig IQNPolicy")
-        + _top("world_model WorldModelConfig WorldModelPolicy solve CodeNetwork"),
+        + _top("world_model WorldModelConfig dream DreamConfig WorldModelPolicy")
+        + _top("solve CodeNetwork"),
     ),
     "core": Page("Write an agent", _top("core core.parallel")),
     "losses": Page("Losses and returns", _top("losses returns")),

@@ -11,6 +11,8 @@ from jaxrl.agents.q_learning.policy import IQNPolicy, QPolicy
 from jaxrl.agents.q_learning.trainer import QMinibatch
 from jaxrl.agents.world_model.agent import world_model
 from jaxrl.agents.world_model.config import WorldModelConfig
+from jaxrl.agents.world_model.dream.agent import dream
+from jaxrl.agents.world_model.dream.config import DreamConfig
 from jaxrl.agents.world_model.policy import WorldModelPolicy
 from jaxrl.core.agent import Agent
 from jaxrl.core.evaluation import evaluate
@@ -28,6 +30,7 @@ __all__ = [
     "Agent",
     "CodeNetwork",
     "DQNConfig",
+    "DreamConfig",
     "Env",
     "IQNConfig",
     "IQNPolicy",
@@ -44,6 +47,7 @@ __all__ = [
     "core",
     "distributions",
     "dqn",
+    "dream",
     "evaluate",
     "gae",
     "genes",

@@ -1,4 +1,4 @@
-"""The promises that every agent keeps: our five, and the three examples."""
+"""The promises that every agent keeps: our own, and the three examples."""
 
 from typing import Any, NamedTuple
 
@@ -20,11 +20,14 @@ ON_POLICY = {"num_steps": 4, "num_epochs": 1, "num_minibatches": 1, "hidden_size
 REPLAY = {"batch_size": 4, "replay_size": 64, "warmup_steps": 0}
 OFF_POLICY = REPLAY | {"num_steps": 8}
 GENES = {"num_islands": 1, "num_genes": 4, "num_selected": 3, "evolve_every": 2}
+DREAM = {"replay_size": 64, "warmup_steps": 0, "context_length": 2, "sequence_length": 2}
+DREAM |= {"model_updates": 1, "num_dreams": 4, "dream_length": 2, "fitness_length": 2}
 AGENTS = {
     "codegen": OFF_POLICY | {"network_args": {"width": 8, "slot_width": 4, "depth": 0}},
     "h1": ON_POLICY,
     "car-racing": ON_POLICY | {"sequence_length": 2, "lstm_size": 4},
     "world-model": ON_POLICY | GENES | {"sequence_length": 2, "width": 8, "depth": 1},
+    "dream": ON_POLICY | DREAM | {"width": 8, "depth": 1, "genes": "bred", "evolve_every": 1},
     "iqn": OFF_POLICY | {"hidden_sizes": [8], "head_size": 8, "prioritized": True},
     "experiments.agents.sac:sac": REPLAY | {"env": "Pendulum-v1", "hidden_sizes": [8]},
     "experiments.agents.pqn:pqn": ON_POLICY,

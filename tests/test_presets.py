@@ -24,7 +24,8 @@ WAITS = {"iqn-atari": ["io_callback"], "world-model": ["cond"], "codegen": ["whi
 def test_an_iteration_of_a_large_preset_makes_the_host_wait_once_at_most(name):
     pytest.importorskip(NEEDS.get(name, "jax"))
     default, large = (configs.merge(configs.preset_settings(name, size)) for size in configs.SIZES)
-    assert large.num_envs >= (64 if name == "iqn-atari" else 1024) > default.num_envs
+    width = "num_dreams" if name == "dream" else "num_envs"
+    assert getattr(large, width) >= (64 if name == "iqn-atari" else 1024) > getattr(default, width)
     with backend.assume("accelerator"):
         agent = configs.make_agent(large, jaxrl.make_env(large.env, **large.env_args))
         state = jax.eval_shape(lambda: agent.init(jax.random.key(0), large.total_steps))

@@ -44,6 +44,7 @@ _AGENTS = {  # The preset's environments, other numbers of them, and numbers of 
     "iqn-minatar": (32, (), ()),
     "iqn-atari": (16, (), ()),
     "world-model": (32, (128,), (4,)),
+    "dream": (4, (), ()),
     "car-racing": (32, (64,), (2,)),
     "h1": (128, (512,), (2,)),
     "jvrc_walk": (128, (), ()),

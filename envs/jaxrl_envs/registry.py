@@ -10,7 +10,7 @@ from typing import Any
 import gymnasium
 import jax
 
-from jaxrl_envs import spaces
+from jaxrl_envs import spaces, trap
 from jaxrl_envs.car_racing import catalog as racing
 from jaxrl_envs.codegen import catalog as codegen
 from jaxrl_envs.humanoid import catalog as humanoids
@@ -31,7 +31,7 @@ _ADAPTED |= {name: name for name in ("gymnax", "brax", "craftax", "xminigrid", "
 
 _BARE_NAME_SUITES = ("gymnax", "gymnasium")
 MAX_WORKERS = 256
-_CATALOGS = (landers, racing, humanoids, codegen)
+_CATALOGS = (landers, racing, humanoids, codegen, trap)
 
 
 def make_env(env: str | Callable[..., Any], /, **arguments: Any) -> Env:

@@ -6,6 +6,7 @@ from jaxrl.agents.ppo.agent import ppo
 from jaxrl.agents.q_learning.dqn import dqn
 from jaxrl.agents.q_learning.iqn import iqn
 from jaxrl.agents.world_model.agent import world_model
+from jaxrl.agents.world_model.dream.agent import dream
 from jaxrl.core.agent import Agent
 
 AGENTS: dict[str, Callable[..., Agent]] = {
@@ -13,4 +14,5 @@ AGENTS: dict[str, Callable[..., Agent]] = {
     "dqn": dqn,
     "iqn": iqn,
     "world-model": world_model,
+    "dream": dream,
 }

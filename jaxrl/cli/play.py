@@ -31,7 +31,7 @@ class Options(TrialOptions):
     episodes: int = setting(1, "to play, one after another", low=1, high=MAX_EPISODES)
     member: int = setting(0, "which of the run's seeds plays, counted from 0", low=0)
     imagine: int = setting(
-        0, "for a world model on a lander: steps of imagined path to draw", low=0, high=MAX_IMAGINED
+        0, "for a world model: steps to dream ahead, as images or a path", low=0, high=MAX_IMAGINED
     )
 
 
@@ -75,7 +75,7 @@ def show(
 ) -> None:
     """Plays in a window, or into `file`. `config` is the one that built the policy."""
     # Imported here, so that the other commands do not wait for PyAV and Pillow.
-    from jaxrl.viewer import layout, paths, returns, video, vision, window
+    from jaxrl.viewer import dreams, layout, paths, returns, video, vision, window
 
     panels: list[layout.Panel] = []
     if vision.alters_pictures(config):
@@ -86,10 +86,15 @@ def show(
     if options.imagine:
         if not isinstance(policy, WorldModelPolicy):
             raise UsageError("only a world model can imagine")
-        locate = locator(env, env_id)
-        if locate is None or not vision.keeps_vectors(config):
-            raise UsageError("--imagine draws only for a lander whose observations are unchanged")
-        overlay = paths.Paths(policy, options.imagine, locate)
+        if policy.behavior.model.network.sees_images:
+            panels.append(dreams.DreamPanel(policy, options.imagine, config.frame_stack))
+        elif (locate := locator(env, env_id)) and vision.keeps_vectors(config):
+            overlay = paths.Paths(policy, options.imagine, locate)
+        else:
+            raise UsageError(
+                "--imagine draws only images, or the path of a lander or of another world that "
+                "has `locate`, if its observations are unchanged"
+            )
     compose, rate = layout.Layout(panels, overlay).compose, _rate(env)
     screen = video.record(file, rate) if file else window.open_window(env_id, rate)
 

@@ -10,3 +10,4 @@ num_epochs: 3
 num_minibatches: 4
 learning_rate: 2e-3
 gamma: 0.995
+model_coef: 0.01 # At 1, its gradients in the transformer drown the actor's and the critic's.

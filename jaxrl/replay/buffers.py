@@ -195,6 +195,36 @@ class Sequences(_Buffer):
         env, first = self._draw(state, key, batch_size, self.length)
         return _read(state, env, (first + jnp.arange(self.length)[:, None]) % self.size)
 
+    def ages(self, state: BufferState) -> Int[Array, "N size"]:
+        """How many steps ago each row of `state.data` was written: 0 for the newest."""
+        return (state.head[:, None] - 1 - jnp.arange(self.size)) % self.size
+
+    def sample_by(
+        self, state: BufferState, key: Array, batch_size: int, priorities: Float[Array, "N size"]
+    ) -> tuple[PyTree[Array], Float[Array, " B"]]:
+        """Draws windows in proportion to the priorities of their last steps. It reads them all.
+
+        Args:
+            state: the buffer.
+            key: a JAX key.
+            batch_size: B.
+            priorities: [N, size], one for each row of `state.data`. With 0, no window ends there.
+
+        Returns:
+            The windows, as from `sample`, and importance weights [B]. Those undo the priorities
+            that are above 0, and are all 0 if there was no window to draw.
+        """
+        checks.shape("sample_by", (len(state.head), self.size), priorities=priorities)
+        whole = self.ages(state) + self.length <= state.filled[:, None]
+        chances = jnp.where(whole, priorities, 0).astype(jnp.float32).ravel()
+        shape = (positive_integer(batch_size, "batch_size"),)
+        drawn = jax.random.choice(key, chances.size, shape, p=chances).astype(jnp.int32)
+        usual, own = chances.sum() / jnp.maximum((chances > 0).sum(), 1), chances[drawn]
+        weights = jnp.where(own > 0, usual / jnp.where(own > 0, own, 1), 0)
+        env, last = jnp.divmod(drawn, self.size)
+        rows = (last + jnp.arange(1 - self.length, 1)[:, None]) % self.size
+        return _read(state, env, rows), weights
+
 
 @dataclasses.dataclass(frozen=True)
 class Prioritized(_Buffer):

@@ -15,6 +15,7 @@ KEY = jax.random.key(0)
 CONV = {"conv_channels": [8], "conv_sizes": [8], "conv_strides": [4]}
 _ROLLOUT = {"num_steps": 4, "sequence_length": 4, "num_epochs": 1, "num_minibatches": 1}
 SMALL = {"ppo-lstm": _ROLLOUT, "world-model": _ROLLOUT | {"depth": 1}}
+SMALL["dream"] = {"depth": 1, "model_updates": 1, "num_dreams": 8, "genes": "bred"}
 SMALL["iqn"] = {"prioritized": True, "warmup_steps": 0, "replay_size": 256}
 
 
@@ -109,7 +110,7 @@ class Wide(Scaled):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["ppo-lstm", "iqn", "world-model"])
+@pytest.mark.parametrize("name", ["ppo-lstm", "iqn", "world-model", "dream"])
 def test_with_x64_an_agent_trains_and_the_environment_has_its_64_bits(name):
     with jax.enable_x64(True):
         agent = jaxrl.build(jaxrl.preset(name, env=Wide, **SMALL[name]))

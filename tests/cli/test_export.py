@@ -45,14 +45,18 @@ def assert_drives_alike(policy, env, steps, **arguments):
             "CartPole-v1",
         ),
         (f"dqn {REPLAY} --keep-observations 2 3", "CartPole-v1"),
+        (
+            f"dream {SHORT} --warmup-steps 0 --depth 1 --model-updates 1 --num-dreams 8",
+            "Pendulum-v1",
+        ),
     ],
-    ids=["ppo", "ppo-lstm", "iqn", "dqn"],
+    ids=["ppo", "ppo-lstm", "iqn", "dqn", "dream"],
 )
 def test_onnx_runtime_drives_gymnasium_as_the_policy_does(cli, line, env):
     cli(f"train {line} --env {env}")
     out = cli("export run --out a.onnx").out
     assert jax.numpy.cumsum(np.ones((1, 2)), 1)[0, 1] == 2  # The converter patches it.
-    assert ("next_memory" in out) == ("lstm" in line)
+    assert ("next_memory" in out) == ("lstm" in line or "dream" in line)
     assert_drives_alike(jaxrl.load("run").policy, env, 230)
 
 

@@ -145,3 +145,19 @@ def test_other_commands_do_not_import_the_viewers_libraries():
     code = "import sys, jaxrl.cli; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert not loaded & {"av", "pygame", "mujoco"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "line", [f"world-model {TINY} --no-evolution --sequence-length 4", "dream --num-dreams 2"]
+)
+def test_a_model_of_images_shows_its_dream_beside_the_game(cli, line):
+    small = (
+        "--width 4 --depth 1 --dynamics-size 8 --conv-channels 2 --conv-sizes 3 --conv-strides 3"
+    )
+    cli(f"train {line} {small} --env Breakout-MinAtar --total-steps 32 --eval-episodes 0 --out run")
+    cli("play run --imagine 2 --max-steps 4 --video a.mp4")
+    frames = read_video("a.mp4")[0].astype(int)
+    real, dreamt = np.split(frames[:, 20::40, 20::40], 2, axis=2)  # The middle of each cell.
+    apart = abs(real - dreamt).max((1, 2, 3)) > 50
+    assert apart[:4].tolist() == [False, True, True, False]  # It has learned nothing yet.

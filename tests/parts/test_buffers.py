@@ -62,3 +62,15 @@ def test_priorities_give_the_papers_probabilities_and_weights():
 def test_steps_unlike_the_example_are_refused(steps, cause):
     with pytest.raises(UsageError, match=cause):
         replay.Uniform(4).add(replay.Uniform(4).init(0, ENVS), steps)
+
+
+def test_windows_are_drawn_by_the_priority_of_their_last_step():
+    state, kept = filled(buffer := replay.Sequences(5, length=3), [4, 3])
+    ids = state.data["id"]
+    np.testing.assert_array_equal(buffer.ages(state), (kept.max() - ids) // ENVS)
+    windows, weights = buffer.sample_by(state, KEY, 20_000, ids * (ids % 2))
+    last, ends = np.array(windows["id"][-1]), np.array([x for x in kept[2:].flat if x % 2])
+    np.testing.assert_array_equal(windows["id"], last - ENVS * np.arange(2, -1, -1)[:, None])
+    np.testing.assert_allclose(np.bincount(last)[ends] / 20_000, ends / ends.sum(), atol=0.01)
+    np.testing.assert_allclose(weights, ends.mean() / last, rtol=1e-5)
+    assert not buffer.sample_by(state, KEY, 9, ids == kept[1, 0])[1].any()

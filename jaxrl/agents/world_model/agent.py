@@ -26,10 +26,8 @@ from jaxrl.core.metrics import Metrics, episode_metrics
 from jaxrl.core.on_policy.extra_loss import ExtraLoss
 from jaxrl.core.on_policy.rollout import Rollout, collect_rollout
 from jaxrl.core.on_policy.trainer import Batch, Trainer
-from jaxrl.distributions import action_model
 from jaxrl.losses import ppo_loss, spo_loss
-from jaxrl.networks import MLP, as_linen
-from jaxrl_envs import Env, UsageError, spaces
+from jaxrl_envs import Env, UsageError
 
 
 class Learner(NamedTuple):
@@ -69,10 +67,11 @@ def world_model(
     """An agent whose policy, a `WorldModelPolicy`, can also `imagine` and act `with_planning`.
 
     Args:
-        env: from `make_env`, or a `JaxEnv`. Its observations must be vectors.
+        env: from `make_env`, or a `JaxEnv`. Its observations must be vectors or images.
         config: the settings; `WorldModelConfig()` by default.
         network: a Linen or NNX torso for the actor and the critic, in place of the default one.
-            Its input is the observation, the transformer's output and the gene, as one vector.
+            Its input is the observation (an image's after the convolutions), the transformer's
+            output and the gene, as one vector.
         axis_name: the `pmap` or `shard_map(check_vma=False)` axis that shares the environments.
         optimizer: in place of Adam, the learning rate and the clipping that `config` describes.
         extra_loss: a function of a `core.Minibatch`, or a list of them.
@@ -86,18 +85,21 @@ def world_model(
     """
     config = config or WorldModelConfig()
     check_env(env, axis_name)
-    preprocess = config.preprocessing(env.observation_space)
-    if not isinstance(space := preprocess.space, spaces.Box) or len(space.shape) != 1:
-        raise UsageError(f"the world model needs a vector to observe, not {spaces.describe(space)}")
+    model, preprocess = WorldModel.of(
+        env,
+        config,
+        network,
+        gene_size=config.gene_size * config.evolution,
+        history_gradient=config.history_gradient,
+        corrects_drift=True,
+    )
+    space, actions = model.space, model.actions
     extra_losses = hooks.as_losses(extra_loss)
     if any(isinstance(loss, ExtraLoss) for loss in extra_losses):
         raise UsageError("the world model's extra_loss is a plain function, not an ExtraLoss")
     collector = Collector.of(
         env, config.num_envs, axis_name, preprocess=preprocess, action_repeat=config.action_repeat
     )
-    actions = action_model(env.action_space, space, config.squash_actions, config.action_levels)
-    torso = MLP(config.hidden_sizes, config.activation) if network is None else as_linen(network)
-    model = WorldModel(config, torso, space, actions)
     behavior, evaluation = model.behavior(env, preprocess), FitnessEvaluation(config, collector)
     surrogate = spo_loss if config.surrogate == "spo" else ppo_loss
     trainer = Trainer(config, axis_name, optimizer, hooks.as_bonus(bonus))
@@ -106,7 +108,8 @@ def world_model(
         pool = (
             genes.new_pool(keys.key("genes"), config) if config.evolution else jnp.ones((1, 1, 0))
         )
-        weights, fitness = model.init(keys.key("weights"), pool[0, 0]), jnp.zeros(pool.shape[:2])
+        weights = model.init(keys.key("weights"), pool[0, 0], blend=not config.history_ramp)
+        fitness = jnp.zeros(pool.shape[:2])
         opt_state, bonus_state = trainer.init(weights.params, keys, space)
         learner = Learner(weights, opt_state, weights.params, pool, fitness, bonus_state)
         return learner, restart(keys, data), None
@@ -141,7 +144,7 @@ def world_model(
         advantages, targets, returns = trainer.assess(
             with_curiosity(weights, rewarded), weights.return_moments
         )
-        changes = weights.change_moments.update(outcome.change, axis_name)
+        changes = model.update_changes(weights.change_moments, outcome.change, axis_name)
         weights = weights._replace(return_moments=returns, change_moments=changes)
         dreamt, imagined = imagination.open_loop(model, weights, rollout)
         old_values, outcome = returns.normalize(rollout.value), outcome.normalized(changes)

@@ -28,6 +28,7 @@ class Outcome(NamedTuple):
     def of(cls, observation: Array, timestep: TimeStep) -> "Outcome":
         """To the true final observation, so that an episode's last step counts like any other."""
         change = timestep.final_observation.astype(jnp.float32) - observation
+        change = change.reshape(*timestep.reward.shape, -1)
         change = jnp.concatenate([change, timestep.reward[..., None]], axis=-1)
         real = ~timestep.diverged
         return cls(jnp.where(real[..., None], change, 0), timestep.terminated, real)
@@ -41,8 +42,14 @@ class Outcome(NamedTuple):
         return self._replace(change=self.change.clip(*bounds))
 
 
-def forecast_terms(forecast: Forecast, outcome: Outcome) -> Metrics:
-    """The `LOSSES` and the squared error of each step, for an `outcome` that is normalised."""
+def forecast_terms(
+    forecast: Forecast, outcome: Outcome, flips: tuple[Array, Array, Array] | None = None
+) -> Metrics:
+    """The `LOSSES` and the squared error of each step, for an `outcome` that is normalised.
+
+    `flips` has the entries that are binary [D], those that flipped [..., D], and the size of a
+    flip once it is normalised [D].
+    """
 
     def happened(x: Array) -> Array:
         reward = jnp.where(outcome.terminated, x[..., -1], x[..., -2])
@@ -53,7 +60,12 @@ def forecast_terms(forecast: Forecast, outcome: Outcome) -> Metrics:
     # Beta-NLL (Seitzer et al. 2022, arXiv:2203.09168): a plain one neglects what is hard.
     nll = (errors * jnp.exp(-2 * log_std) / 2 + log_std) * jax.lax.stop_gradient(jnp.exp(log_std))
     done = optax.sigmoid_binary_cross_entropy(forecast.end_logit, outcome.terminated)
-    terms = nll[..., :-1].mean(-1), nll[..., -1], done, errors[..., :-1].mean(-1)
+    state, errors = nll[..., :-1], errors[..., :-1]
+    if flips is not None:
+        (binary, flipped, size), logits = flips, forecast.flip_logits
+        state = jnp.where(binary, optax.sigmoid_binary_cross_entropy(logits, flipped), state)
+        errors = jnp.where(binary, jnp.square(size * (jax.nn.sigmoid(logits) - flipped)), errors)
+    terms = state.mean(-1), nll[..., -1], done, errors.mean(-1)
     return {name: jnp.where(outcome.real, x, 0) for name, x in zip(_TERMS, terms, strict=True)}
 
 

@@ -1,7 +1,7 @@
 """The settings of any agent that learns by PPO's loss."""
 
 import dataclasses
-from typing import Literal
+from typing import ClassVar, Literal
 
 from jaxrl.core.config import unless
 from jaxrl.core.keys import MAX_KEYS
@@ -48,19 +48,22 @@ class OnPolicyConfig(TorsoConfig):
         *("normalize_observations", "normalize_values"),
     )
 
+    _BATCH: ClassVar[str] = "num_envs x num_steps"
+    """`batch_size`, as a message names it."""
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.batch_size * self.num_epochs > MAX_KEYS:
-            raise UsageError(f"num_envs x num_steps x num_epochs must be at most {MAX_KEYS}")
+            raise UsageError(f"{self._BATCH} x num_epochs must be at most {MAX_KEYS}")
         if self.num_steps % self.window:
             raise UsageError(
                 f"sequence_length ({self.window}) must divide num_steps ({self.num_steps})"
             )
         windows = self.batch_size // self.window
         if windows % self.num_minibatches:
-            batch = f"{windows} steps (num_envs x num_steps)"
+            batch = f"{windows} steps ({self._BATCH})"
             if self.has_memory:
-                batch = f"{windows} sequences (num_envs x num_steps / sequence_length)"
+                batch = f"{windows} sequences ({self._BATCH} / sequence_length)"
             raise UsageError(
                 f"num_minibatches ({self.num_minibatches}) must divide the batch of {batch}"
             )

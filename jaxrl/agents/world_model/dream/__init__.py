@@ -1,0 +1,1 @@
+"""Learning in imagination: a model learns from replay, and an actor-critic in its dreams."""
