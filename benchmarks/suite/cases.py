@@ -28,6 +28,7 @@ _ENVIRONMENTS = {  # The numbers of environments on a CPU, and the original with
     "Breakout-MinAtar": ((256,), None, {}),
     "lander": ((16, 256, 4096), "LunarLander-v3", {}),
     "lander-continuous": ((256,), "LunarLanderContinuous-v3", {}),
+    "trap": ((256,), None, {}),
     "car-racing": ((8, 32, 128), "CarRacing-v3", _CAR),
     "h1": ((16, 128, 512), None, {}),
     **dict.fromkeys(("h1_walk", "h1_step", "jvrc", "jvrc_walk", "jvrc_step"), ((128,), None, {})),
