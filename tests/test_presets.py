@@ -14,7 +14,7 @@ from traces import waits
 NEEDS = {
     "iqn-atari": "ale_py",
     "locomotion": "brax",
-    **dict.fromkeys(("h1", "jvrc_walk", "jvrc_step"), "mujoco"),
+    **dict.fromkeys(("h1", "jvrc_walk", "jvrc_step", "g1_joystick", "jvrc_joystick"), "mujoco"),
 }
 WAITS = {"iqn-atari": ["io_callback"], "world-model": ["cond"], "codegen": ["while"]}
 """The emulator's step, the end of a generation, and the search for new problems."""

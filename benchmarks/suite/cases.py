@@ -32,6 +32,9 @@ _ENVIRONMENTS = {  # The numbers of environments on a CPU, and the original with
     "car-racing": ((8, 32, 128), "CarRacing-v3", _CAR),
     "h1": ((16, 128, 512), None, {}),
     **dict.fromkeys(("h1_walk", "h1_step", "jvrc", "jvrc_walk", "jvrc_step"), ((128,), None, {})),
+    **dict.fromkeys(
+        ("joystick", "g1_joystick", "h1_joystick", "jvrc_joystick"), ((256,), None, {})
+    ),
     "codegen": ((16, 128), None, {}),
     "brax/ant": ((128,), None, {}),
 }
@@ -50,6 +53,8 @@ _AGENTS = {  # The preset's environments, other numbers of them, and numbers of 
     "h1": (128, (512,), (2,)),
     "jvrc_walk": (128, (), ()),
     "jvrc_step": (128, (), ()),
+    "g1_joystick": (256, (), ()),
+    "jvrc_joystick": (256, (), ()),
     "locomotion": (64, (), ()),
     "codegen": (16, (64,), (2,)),
 }

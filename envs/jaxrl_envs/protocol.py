@@ -1,7 +1,7 @@
 """The one form in which agents see every environment: a batch that resets itself."""
 
 import abc
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,7 +78,7 @@ class Mirror(NamedTuple):
     `mirror_augmentation` use it (Abdolhosseini et al. 2019, "On Learning Symmetric Locomotion").
 
     Args:
-        observation: The reflection of an observation.
+        observation: The reflection of an observation, or of each entry of a `Dict` of vectors.
         action: The reflection of an action.
 
     Example:
@@ -90,7 +90,7 @@ class Mirror(NamedTuple):
         [ 0.6 -0.8 -2. ] [-1.]
     """
 
-    observation: Reflection
+    observation: Reflection | Mapping[str, Reflection]
     action: Reflection
 
 

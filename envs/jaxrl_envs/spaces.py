@@ -20,6 +20,9 @@ ACTION_MASK = "action_mask"
 TEACHER_ACTION = "teacher_action"
 """The entry that holds a teacher's discrete action, or -1. No network is shown it."""
 
+CRITIC_ONLY = "critic_only"
+"""The entry that holds what only a simulator knows. PPO's critic sees it, and no policy does."""
+
 ArraySpace = Box | Discrete | MultiBinary | MultiDiscrete
 
 

@@ -7,7 +7,7 @@ import jax
 
 from jaxrl.cli.flags import TRUST, Parser
 from jaxrl.cli.trial import with_risk
-from jaxrl.runs.report import onnx
+from jaxrl.runs.report import controller, onnx
 from jaxrl.runs.store.files import write_atomically
 from jaxrl.runs.store.loading import open_run
 from jaxrl.runs.store.trust import trusting
@@ -20,6 +20,7 @@ class _Options(Settings):
     checkpoint: str = setting("latest", "latest, best or a step")
     seed: int | None = setting(None, "which of a run's several seeds; none is its first", low=0)
     risk: str | None = setting(None, "for IQN, in place of the run's: neutral, cvar:0.25, ...")
+    controller: bool = setting(False, "for joystick: from sensor readings to joint targets")
     trust: bool = setting(False, TRUST)
 
 
@@ -44,6 +45,6 @@ def export(arguments: list[str]) -> None:
     if len(seeds) > 1:
         policy = jax.tree.map(lambda x: x[seeds.index(seed)], policy)
 
-    model = onnx.convert(policy)
+    model = controller.convert(policy, run.env) if options.controller else onnx.convert(policy)
     write_atomically(out, model.SerializeToString())
     print(f"{out}: seed {seed} after {run.steps:,} steps\n{onnx.describe(model)}")

@@ -54,7 +54,8 @@ def encode(space: spaces.Space, observations: PyTree[Array], moments: PyTree = N
     """Observations of any space as floats for a network, in the structure of the space.
 
     Discrete values become one-hot. A Box is normalised and clipped to +-10; without moments it
-    stays as it is, but for bytes, which are divided by 255.
+    stays as it is, but for bytes, which are divided by 255. A Dict's entries `teacher_action` and
+    `critic_only` are left out.
 
     Args:
         space: of the observations.
@@ -70,6 +71,14 @@ def encode(space: spaces.Space, observations: PyTree[Array], moments: PyTree = N
         >>> {name: x.round(3).tolist() for name, x in core.encode(space, seen, moments).items()}
         {'gear': [[0.0, 1.0], [1.0, 0.0]], 'speed': [[-1.0], [1.0]]}
     """
+    inputs = encode_for_critic(space, observations, moments)
+    if isinstance(space, spaces.Dict):
+        inputs.pop(spaces.CRITIC_ONLY, None)
+    return inputs
+
+
+def encode_for_critic(space: spaces.Space, observations: PyTree[Array], moments: PyTree) -> PyTree:
+    """`encode`, but with a Dict's entry `critic_only`."""
     moments = initial_moments(space, normalize=False) if moments is None else moments
     inputs = spaces.map_space(_encode, space, moments, observations)
     if isinstance(space, spaces.Dict):

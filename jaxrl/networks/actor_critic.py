@@ -56,7 +56,8 @@ class ActorCritic(nn.Module):
     ) -> tuple[Memory, Any, Float[Array, "T B"]]:
         """From `inputs` [T, B, ...] to the last memory, the outputs [T, B, A] and values [T, B].
 
-        What a caller ignores is never computed.
+        What a caller ignores is never computed. Only a critic with its own torso is shown a
+        dict's entry `critic_only`.
         """
         checks.shape("ActorCritic", (None, None), starts=starts)
         for x in jax.tree.leaves(inputs):
@@ -65,7 +66,8 @@ class ActorCritic(nn.Module):
         inputs = cast(inputs, self.dtype)
         memory, features = dict(memory), []
         for name in sorted(memory):
-            x = as_features(self.torso.copy(name=f"{name}_torso")(inputs), starts.size, self.dtype)
+            seen = inputs if name == "critic" else _for_actor(inputs)
+            x = as_features(self.torso.copy(name=f"{name}_torso")(seen), starts.size, self.dtype)
             core = self.core.copy(name=f"{name}_core")
             memory[name], x = core(memory[name], x.reshape(*starts.shape, -1), starts)
             features.append(x.reshape(starts.size, -1))
@@ -83,3 +85,9 @@ class ActorCritic(nn.Module):
             outputs = outputs, jnp.broadcast_to(log_std, outputs.shape)
         values = Dense(1, gain=1.0, name="critic_head")(critic)
         return memory, outputs, values.reshape(starts.shape)
+
+
+def _for_actor(inputs: PyTree[Array]) -> PyTree[Array]:
+    if not isinstance(inputs, dict) or "critic_only" not in inputs:
+        return inputs
+    return {name: x for name, x in inputs.items() if name != "critic_only"}

@@ -21,6 +21,7 @@ from jaxrl_envs.humanoid.robots import Robot
 from jaxrl_envs.humanoid.sensors import Sensors
 from jaxrl_envs.humanoid.stand import Stand
 from jaxrl_envs.humanoid.step import Step
+from jaxrl_envs.humanoid.symmetry import joined
 from jaxrl_envs.humanoid.task import CONTROL_STEP, Reading, Task
 from jaxrl_envs.humanoid.terrain import Stairs
 from jaxrl_envs.humanoid.walk import Walk
@@ -53,9 +54,10 @@ class Humanoid(device.JaxEnv):
     frames_per_second = 1 / CONTROL_STEP
 
     def __init__(self, robot: Robot, task: Task, native: bool) -> None:
+        if robot.passive:
+            raise UsageError("only the task joystick takes a robot with passive joints")
         self.task, self.body = task, Body(robot)
         self.kinematics, self.sensors = Kinematics(self.body), Sensors(self.body)
-        _check_stance(self.body, self.kinematics)
         self.motors, self.motor_joints = None, np.zeros(0, int)
         if task.motors is not None:
             names = [joint.name for joint in robot.joints]
@@ -64,11 +66,10 @@ class Humanoid(device.JaxEnv):
         seconds = CONTROL_STEP if self.motors is None else motors.PERIOD
         self.physics = simulator(self.body, seconds, task.physics_step or step)
 
-        indices, signs = self.sensors.reflection
-        size = len(signs) + len(task.MIRROR_SIGNS)
-        seen = Reflection([*indices, *range(len(signs), size)], [*signs, *task.MIRROR_SIGNS])
+        signs = task.MIRROR_SIGNS
+        seen = joined(self.sensors.reflection, Reflection(range(len(signs)), signs))
         self.mirror = Mirror(seen, self.body.reflection)
-        self.observation_space = Box(-np.inf, np.inf, (size,))
+        self.observation_space = Box(-np.inf, np.inf, (len(seen.signs),))
         self.action_space = Box(-np.inf, np.inf, self.body.pose.shape)
         self.outcomes = ("fell", *task.OUTCOMES)
 
@@ -182,16 +183,3 @@ class Humanoid(device.JaxEnv):
     def _fell(self, state: State) -> Array:
         toppled = state.posture.rotation[2, 2] < 0.5
         return (self._height(state) < self.body.robot.fall_height) | toppled | state.posture.tangled
-
-
-def _check_stance(body: Body, kinematics: Kinematics) -> None:
-    """Refuses a robot whose episodes would end as they begin."""
-    with jax.ensure_compile_time_eval():
-        qpos = np.array([0, 0, 0, 1, 0, 0, 0, *body.pose], "f4")
-        posture = jax.device_get(jax.jit(kinematics).lower(qpos).compile()(qpos))
-    if posture.feet[0, 1] <= posture.feet[1, 1]:
-        raise UsageError("the left foot comes first in feet, and the robot must face +x")
-    if posture.tangled:
-        raise UsageError("the capsules around the robot's legs touch in its standing pose")
-    if (height := -posture.lowest) <= body.robot.fall_height:
-        raise UsageError(f"fall_height must be below the standing root's height, {height:.3f}")

@@ -3,13 +3,16 @@
 import itertools
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
-from jaxrl_envs.humanoid.body import Body, ancestors, rotation_matrix, solid_geoms
+from jaxrl_envs.humanoid.body import Body
 from jaxrl_envs.humanoid.engine import mujoco
+from jaxrl_envs.humanoid.mjcf import ancestors, posed, rotation_matrix, solid_geoms
 from jaxrl_envs.support import backend
+from jaxrl_envs.support.errors import UsageError
 
 
 class Posture(NamedTuple):
@@ -32,23 +35,29 @@ class Kinematics:
     """
 
     def __init__(self, body: Body) -> None:
-        model, data = body.model, mujoco.MjData(body.model)
-        data.qpos[:7] = 0, 0, 0, 1, 0, 0, 0
-        mujoco.mj_kinematics(model, data)
+        model, data = body.model, posed(body.model, {})
         legs = [_capsules(model, leg) for leg in body.legs]
-        self._radii = [radii for _, _, radii in legs]
         links = np.concatenate([body.feet.repeat(4), *(owners.repeat(2) for owners, _, _ in legs)])
         local = np.concatenate([x.reshape(-1, 3) for x in (body.soles, legs[0][1], legs[1][1])])
         frames = data.xmat[links].reshape(-1, 3, 3)
         self._points = (data.xpos[links] + np.einsum("pij,pj->pi", frames, local)).T.astype("f4")
 
         chains = [_hinges(model, link) for link in links]
+        for joint in map(model.joint, set().union(*chains)):
+            if joint.type[0] != mujoco.mjtJoint.mjJNT_HINGE:
+                raise UsageError(f"{joint.name} carries a foot, so it must be a hinge")
         # Joint 0 is the root's. It pads the shorter chains, and never turns.
         self._joints = np.array(list(itertools.zip_longest(*chains, fillvalue=0)))
         self._anchors, self._axes = (
             x[self._joints].swapaxes(1, 2).astype("f4") for x in (data.xanchor, data.xaxis)
         )
         self._rest = model.qpos0[7:].astype("f4")
+        self._places = np.maximum(model.jnt_qposadr - 6, 0)[self._joints]
+
+        frames = body.standing.xmat[links].reshape(-1, 3, 3)
+        standing = body.standing.xpos[links] + np.einsum("pij,pj->pi", frames, local)
+        _check_stance(body, standing[:8].reshape(2, 4, 3))
+        self._reach = _reach(body, standing[8:].reshape(-1, 2, 3), legs[0][2], legs[1][2])
 
     def __call__(self, qpos: Array) -> Posture:
         def turn(points: Array, hinge: tuple[Array, ...]) -> tuple[Array, None]:
@@ -57,22 +66,22 @@ class Kinematics:
             return points + sin * sideways + (1 - cos) * _cross(axis, sideways), None
 
         angles = jnp.pad(qpos[7:] - self._rest, (1, 0))
-        sin, cos = jnp.sin(angles)[self._joints], jnp.cos(angles)[self._joints]
+        sin, cos = jnp.sin(angles)[self._places], jnp.cos(angles)[self._places]
         (x, y, z), _ = backend.scan(turn, self._points, (self._anchors, self._axes, sin, cos))
         rotation = _to_matrix(qpos[3:7])
         forward, leftward, upward = rotation.T
         points = qpos[:3] + x[:, None] * forward + y[:, None] * leftward + z[:, None] * upward
 
         corners, ends = points[:8].reshape(2, 4, 3), points[8:].reshape(-1, 2, 3)
-        heel, toe, opposite = corners[:, 0], corners[:, 1], corners[:, 3]
-        (left, right), split = self._radii, len(self._radii[0])
+        heel, toe = (corners[:, 0] + corners[:, 2]) / 2, (corners[:, 1] + corners[:, 3]) / 2
+        split = len(self._reach)
         distances = segment_distance(ends[:split, None], ends[None, split:])
         return Posture(
             rotation,
-            (heel + opposite) / 2,
+            (heel + toe) / 2,
             jnp.arctan2((toe - heel)[:, 1], (toe - heel)[:, 0]),
             corners[..., 2].min(),
-            (distances < left[:, None] + right).any(),
+            (distances < self._reach).any(),
         )
 
 
@@ -127,10 +136,42 @@ def _hinges(model: Any, link: int) -> list[int]:
     return moving[:0:-1].tolist()
 
 
+def _check_stance(body: Body, corners: np.ndarray) -> None:
+    """Refuses a robot whose episodes would end as they begin."""
+    if corners[0, :, 1].mean() <= corners[1, :, 1].mean():
+        raise UsageError("the left foot comes first in feet, and the robot must face +x")
+    if (height := -corners[..., 2].min()) <= body.robot.fall_height:
+        raise UsageError(f"fall_height must be below the standing root's height, {height:.3f}")
+
+
+def _reach(body: Body, ends: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """How near each pair of capsules may come, from their radii and standing `ends`.
+
+    A capsule can be fatter than its shape. A pair keeps at least half of the shapes' true gap.
+    """
+    model, geoms = body.model, [_geoms(body.model, leg) for leg in body.legs]
+    gaps = np.array(
+        [
+            [mujoco.mj_geomDistance(model, body.standing, a, b, 10, None) for b in geoms[1]]
+            for a in geoms[0]
+        ]
+    )
+    if gaps.min() <= 0:
+        raise UsageError("the robot's legs touch in its standing pose")
+    with jax.ensure_compile_time_eval():
+        pairs = np.float32(ends[: len(left), None]), np.float32(ends[None, len(left) :])
+        distances = np.asarray(jax.jit(segment_distance).lower(*pairs).compile()(*pairs))
+    return np.minimum(left[:, None] + right, distances - gaps / 2).astype("f4")
+
+
+def _geoms(model: Any, links: list[int]) -> np.ndarray:
+    return np.concatenate([solid_geoms(model, link) for link in links])
+
+
 def _capsules(model: Any, links: list[int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The link, ends and radius of a capsule for each solid geom, fitted to its bounding box."""
     found = []
-    for geom in np.concatenate([solid_geoms(model, link) for link in links]):
+    for geom in _geoms(model, links):
         centre, half = model.geom_aabb[geom].reshape(2, 3)
         _, radius, length = np.sort(half)
         reach = (length - radius) * np.eye(3)[half.argmax()]

@@ -13,8 +13,9 @@ import numpy as np
 
 from jaxrl_envs.humanoid.body import Body
 from jaxrl_envs.humanoid.engine import mujoco
-from jaxrl_envs.humanoid.physics import Drive, Dynamics, Motion, Physics, count_steps
-from jaxrl_envs.humanoid.scene import place_ground, scene
+from jaxrl_envs.humanoid.ground import Ground
+from jaxrl_envs.humanoid.physics import Drive, Dynamics, Motion, Physics, Terrain, count_steps
+from jaxrl_envs.humanoid.scene import place_ground, scene, tilt_floor
 from jaxrl_envs.humanoid.terrain import Stairs
 from jaxrl_envs.support.imports import import_extra
 
@@ -28,12 +29,15 @@ def native_physics(body: Body, seconds: float, longest_step: float) -> Physics:
         batches = import_extra("mujoco.batch", extra="mujoco")
         return batches.Batch(_model(body, seconds / steps, level), size)
 
-    def step_all(motion: Motion, drive: Drive, own: Dynamics, stairs: Stairs | None) -> Motion:
-        batch = batch_of(len(motion.qpos), stairs is None)
+    def step_all(motion: Motion, drive: Drive, own: Dynamics, under: Terrain) -> Motion:
+        batch = batch_of(len(motion.qpos), not isinstance(under, Stairs))
         batch.qpos, batch.qvel, batch.qacc_warmstart = motion[:3]
         batch.ctrl, batch.qfrc_applied, batch.warning[:] = drive.target, drive.force, 0
-        if stairs is not None:
-            batch.mocap_pos = place_ground(stairs)
+        if isinstance(under, Stairs):
+            batch.mocap_pos = place_ground(under)
+        elif isinstance(under, Ground):
+            batch.mocap_quat = tilt_floor(under)
+            batch.expand("geom_friction")[:, -1, 0] = under.friction
         batch.expand("actuator_gainprm")[..., 0] = drive.kp
         batch.expand("actuator_biasprm")[..., 1:3] = -np.stack([drive.kp, drive.kd], axis=-1)
         scale = own.mass_scale
@@ -55,8 +59,8 @@ def native_physics(body: Body, seconds: float, longest_step: float) -> Physics:
         with lock:
             return jax.tree.map(lambda x: x.astype("f4").reshape(*axes, -1), step_all(*flat))
 
-    def advance(motion: Motion, drive: Drive, own: Dynamics, stairs: Stairs | None) -> Motion:
-        inputs = motion, drive, own, stairs
+    def advance(motion: Motion, drive: Drive, own: Dynamics, under: Terrain) -> Motion:
+        inputs = motion, drive, own, under
         return jax.pure_callback(callback, motion, *inputs, vmap_method="broadcast_all")
 
     return advance
@@ -64,7 +68,7 @@ def native_physics(body: Body, seconds: float, longest_step: float) -> Physics:
 
 def _model(body: Body, timestep: float, level: bool) -> Any:
     spec = scene(body, level)
-    spec.compiler.discardvisual = True
+    spec.compiler.discardvisual, spec.geom("/floor").priority = True, 1
     spec.option.timestep = timestep
     # Its bounding volumes would not follow the shifted centres of mass.
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_MIDPHASE

@@ -8,15 +8,16 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from jaxrl_envs.humanoid.body import Body
+from jaxrl_envs.humanoid.ground import Ground
 from jaxrl_envs.humanoid.terrain import Stairs
 
 
 class Motion(NamedTuple):
-    """MuJoCo's coordinates: the free root's, then the J joints'."""
+    """MuJoCo's coordinates: the free root's, then the joints'."""
 
-    qpos: Float[Array, " 7+J"]
-    qvel: Float[Array, " 6+J"]
-    qacc: Float[Array, " 6+J"]
+    qpos: Float[Array, " Q"]
+    qvel: Float[Array, " V"]
+    qacc: Float[Array, " V"]
     """The solver's next first guess."""
     foot_forces: Float[Array, " 2"]
     """The size of the ground's force on each."""
@@ -28,11 +29,12 @@ class Drive(NamedTuple):
     target: Float[Array, " J"]
     kp: Float[Array, " J"]
     kd: Float[Array, " J"]
-    force: Float[Array, " 6+J"]
+    force: Float[Array, " V"]
     """Added to it: a push on the root, and what the motors give beyond their command."""
 
     def torque(self, motion: Motion, body: Body) -> Float[Array, " J"]:
-        wanted = self.kp * (self.target - motion.qpos[7:]) - self.kd * motion.qvel[6:]
+        wanted = self.kp * (self.target - motion.qpos[body.angles])
+        wanted -= self.kd * motion.qvel[body.speeds]
         return jnp.clip(wanted, *body.torque_range)
 
 
@@ -42,11 +44,12 @@ class Dynamics(NamedTuple):
     mass_scale: Float[Array, " L"]
     """It scales inertias too."""
     mass_shift: Float[Array, "L 3"]
-    damping: Float[Array, " J"]
-    friction: Float[Array, " J"]
+    damping: Float[Array, " V-6"]
+    friction: Float[Array, " V-6"]
 
 
-Physics = Callable[[Motion, Drive, Dynamics, Stairs | None], Motion]
+Terrain = Stairs | Ground | None
+Physics = Callable[[Motion, Drive, Dynamics, Terrain], Motion]
 """Advances one robot by a fixed time."""
 
 

@@ -1,12 +1,26 @@
 """Reward terms. Each is 1 at its best, and the task weighs them."""
 
+import math
+
 import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float
 
+from jaxrl_envs.support.errors import UsageError, choose
+
 Scalar = Float[Array, ""]
 Pair = Float[Array, " 2"]
+
+
+def reweighted(weights: dict[str, float], changes: dict[str, float]) -> dict[str, float]:
+    weights = dict(weights)
+    for name, weight in changes.items():
+        name = choose(name, weights, "reward term")
+        if type(weight) not in (int, float) or not math.isfinite(weight):
+            raise UsageError(f"the weight of {name} must be a number, not {weight!r:.60}")
+        weights[name] = float(weight)
+    return weights
 
 
 def closeness(error: ArrayLike, sharpness: float) -> Scalar:

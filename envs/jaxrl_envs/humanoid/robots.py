@@ -1,8 +1,9 @@
-"""What the tasks need to know about a robot, and the two that ship."""
+"""What the tasks need to know about a robot, and those that ship."""
 
 import dataclasses
 import math
 import os
+import re
 from collections.abc import Mapping, Sequence
 from numbers import Real
 from pathlib import Path
@@ -43,13 +44,17 @@ class Robot:
     """A biped that faces +x, in SI units. Any humanoid task takes one as its argument `robot`.
 
     Args:
-        model: An MJCF file with one free body at the root, and no floor.
-        joints: The driven joints, in the file's order. All others are welded.
-        feet: The left and the right body. In each one's frame, x points forwards and z up.
+        model: An MJCF file with one free body at the root. Its floor is left out.
+        joints: The driven joints, in the file's order. All others are welded, or `passive`.
+        feet: The left and the right body.
         height: Of the root above the ground, which the rewards ask for.
         fall_height: With its root lower than this, the robot has fallen.
         welded: The angles of welded joints, where they are not 0.
         senses_torque: Whether it observes its commanded torques.
+        passive: Joints that move without a motor, such as springs and the rods of closed loops,
+            each with its `qpos` in the standing pose. Only `joystick` takes them.
+        torque_limits: Of driven joints, in N m, in place of the file's.
+        maker_names: For an exported controller: joints' names, where the maker's file has others.
 
     Example:
         >>> from jaxrl_envs.humanoid import Joint, Robot
@@ -75,6 +80,9 @@ class Robot:
     fall_height: float
     welded: Mapping[str, float] = dataclasses.field(default_factory=dict)
     senses_torque: bool = False
+    passive: Mapping[str, Sequence[float]] = dataclasses.field(default_factory=dict)
+    torque_limits: Mapping[str, float] = dataclasses.field(default_factory=dict)
+    maker_names: Mapping[str, str] = dataclasses.field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if len(self.feet) != 2 or self.feet[0] == self.feet[1]:
@@ -86,6 +94,9 @@ class Robot:
                 raise UsageError(f"{name} needs gains of 0 or more, an angle and its twin's name")
         if not _are_finite(self.height, self.fall_height, *self.welded.values()):
             raise UsageError("a robot's heights and welded angles must be numbers")
+        for name, limit in self.torque_limits.items():
+            if not (_are_finite(limit) and limit > 0):
+                raise UsageError(f"the torque limit of {name} must be above 0")
 
 
 def _are_finite(*numbers: object) -> bool:
@@ -145,3 +156,19 @@ JVRC = Robot(
 )
 
 ROBOTS = {"h1": H1, "jvrc": JVRC}
+
+
+def _jvrc_names() -> dict[str, str]:
+    """`left_hip_pitch` is `L_HIP_P` in jvrc_mj_description."""
+    names = re.findall(r'<joint name="(\w+)"', Path(JVRC.model).read_text())
+    return {
+        x: re.sub(r"left|right|pitch|roll|yaw", lambda word: word[0][0], x).upper() for x in names
+    }
+
+
+FILES: dict[str, tuple[Path, dict[str, float], dict[str, str]]] = {
+    "g1": (_MODELS / "g1.xml", {}, {}),
+    "h1": (_MODELS / "h1.xml", {}, {}),
+    "jvrc": (_MODELS / "jvrc.xml", dict(JVRC.welded), _jvrc_names()),
+}
+"""For `discovery`: each model, the pose of its arms if it has no keyframe, and `maker_names`."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from jaxrl_envs.humanoid.body import Body
 from jaxrl_envs.humanoid.engine import mujoco
+from jaxrl_envs.humanoid.ground import Ground
 from jaxrl_envs.humanoid.terrain import NUM_STAIRS, TREAD, Stairs
 
 MAX_RISE = 0.2
@@ -43,3 +44,10 @@ def place_ground(stairs: Stairs) -> np.ndarray:
     positions[..., 1:, 0] = x
     positions[..., 1:, 2] = np.where(rise == 0, -10, tops - MAX_RISE / 2)
     return positions
+
+
+def tilt_floor(ground: Ground) -> np.ndarray:
+    """The floor's [..., 1, 4] quaternion on a slope. It has no bumps."""
+    x, y = np.moveaxis(np.asarray(ground.slope)[..., None, :], -1, 0)
+    halfway = np.stack([1 + np.sqrt(1 + x**2 + y**2), y, -x, 0 * x], axis=-1)
+    return halfway / np.linalg.norm(halfway, axis=-1, keepdims=True)

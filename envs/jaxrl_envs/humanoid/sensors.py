@@ -10,6 +10,7 @@ from jaxtyping import Array, Float, Key
 from jaxrl_envs.humanoid.body import Body
 from jaxrl_envs.humanoid.kinematics import Posture
 from jaxrl_envs.humanoid.physics import Motion
+from jaxrl_envs.humanoid.symmetry import joined
 from jaxrl_envs.protocol import Reflection
 
 
@@ -30,12 +31,8 @@ class Sensors:
             _Sensor(0.05, body.reflection),
             _Sensor(5.0, body.reflection),
         ][: 4 + body.robot.senses_torque]
-        noises, indices, signs = [], [], []
-        for noise, reflection in sensors:
-            noises += [noise] * len(reflection.signs)
-            indices += [len(signs) + i for i in reflection.indices]
-            signs += reflection.signs
-        self.noises, self.reflection = np.array(noises, "f4"), Reflection(indices, signs)
+        self.noises = np.float32([noise for noise, part in sensors for _ in part.signs])
+        self.reflection = joined(*(sensor.reflection for sensor in sensors))
 
     def read(
         self, key: Key[Array, ""], motion: Motion, posture: Posture, torque: Array, noise: float

@@ -20,6 +20,13 @@ class Problem(NamedTuple):
     stiffness: Float[Array, " R"]
     reference: Float[Array, " R"]
 
+    def pulling(self, count: int) -> "Problem":
+        """The first rows become equalities: each gains a twin that pushes the other way."""
+        if not count:
+            return self
+        signed = zip(self[2:], (-1, 1, -1), strict=True)
+        return Problem(*self[:2], *(jnp.concatenate([sign * x[:count], x]) for x, sign in signed))
+
 
 def solve(
     problem: Problem, guess: Float[Array, " V"], steps: int

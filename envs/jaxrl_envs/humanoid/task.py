@@ -2,7 +2,6 @@
 
 import abc
 import dataclasses
-import math
 from typing import ClassVar, NamedTuple
 
 import jax.numpy as jnp
@@ -12,8 +11,8 @@ from jaxtyping import Array, Float, Key, PyTree
 from jaxrl_envs.humanoid.gait import Gait
 from jaxrl_envs.humanoid.kinematics import Posture
 from jaxrl_envs.humanoid.randomization import DomainRandomization
+from jaxrl_envs.humanoid.rewards import reweighted
 from jaxrl_envs.humanoid.terrain import Stairs
-from jaxrl_envs.support.errors import UsageError, choose
 from jaxrl_envs.support.settings import setting
 
 CONTROL_STEP = 0.025
@@ -58,13 +57,7 @@ class Task(DomainRandomization, abc.ABC):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        weights = dict(self.WEIGHTS)
-        for name, weight in self.rewards.items():
-            name = choose(name, weights, "reward term")
-            if type(weight) not in (int, float) or not math.isfinite(weight):
-                raise UsageError(f"the weight of {name} must be a number, not {weight!r:.60}")
-            weights[name] = float(weight)
-        object.__setattr__(self, "rewards", weights)
+        object.__setattr__(self, "rewards", reweighted(self.WEIGHTS, self.rewards))
 
     def begin(self, key: Key[Array, ""], posture: Posture, progress: Array) -> PyTree:
         """The goal of a new episode. `progress` through training runs from 0 to 1."""

@@ -1,6 +1,7 @@
 """An extra loss for an environment's mirror symmetry."""
 
 import dataclasses
+from collections.abc import Mapping
 
 import jax
 import numpy as np
@@ -45,14 +46,14 @@ class MirrorLoss(ExtraLoss):
         def watch(memory: Memory, steps: tuple[Array, Array]) -> tuple[Memory, Memory]:
             return model.apply(weights, memory, *steps)[0], memory
 
-        image: PyTree = self.mirror.observation(rollout.observation)
+        image: PyTree = self._image(rollout.observation)
         steps = jax.tree.map(lambda x: x.reshape(-1, window, *x.shape[1:]), (image, rollout.start))
         memory, windows = jax.lax.scan(watch, memory, steps)
         return Prepared(windows=windows, memory=memory, observations=image)
 
     def __call__(self, batch: Minibatch) -> tuple[Array, Metrics]:
         mirror = self.mirror
-        image, value = batch.apply(mirror.observation(batch.observation), batch.windows)
+        image, value = batch.apply(self._image(batch.observation), batch.windows)
         asymmetry = action_distance(batch.distribution.mode(), mirror.action(image.mode()))
         loss, metrics = self.config.mirror_coef * asymmetry, {"mirror_loss": asymmetry}
         if self.config.mirror_augmentation:  # Mittal et al. 2024, arXiv:2403.04359.
@@ -60,6 +61,11 @@ class MirrorLoss(ExtraLoss):
             metrics |= jax.tree.map(lambda x, y: (x + y) / 2, batch.terms, terms)
             loss += metrics.pop("loss") - batch.terms["loss"]
         return loss, metrics
+
+    def _image(self, observation: PyTree) -> PyTree:
+        if isinstance(reflection := self.mirror.observation, Mapping):
+            return {name: reflection[name](x) for name, x in observation.items()}
+        return reflection(observation)
 
 
 def mirror_of(env: Env, config: PPOConfig) -> Mirror:
@@ -69,8 +75,15 @@ def mirror_of(env: Env, config: PPOConfig) -> Mirror:
             "this environment has no mirror symmetry: "
             "turn the mirror off, with mirror_coef 0 and no mirror_augmentation"
         )
-    _check(mirror.observation, env.observation_space, "observations")
     _check(mirror.action, env.action_space, "actions")
+    if isinstance(mirror.observation, Mapping):
+        parts = getattr(env.observation_space, "spaces", ())
+        if set(parts) != set(mirror.observation):
+            raise UsageError("the mirror needs a Reflection for each entry of a Dict observation")
+        for name, reflection in mirror.observation.items():
+            _check(reflection, env.observation_space[name], f"observations {name}")  # pyright: ignore
+        return mirror
+    _check(mirror.observation, env.observation_space, "observations")
     indices, signs = map(np.asarray, mirror.observation)
     if kept := list(config.keep_observations):
         if lost := set(indices[kept].tolist()) - set(kept):

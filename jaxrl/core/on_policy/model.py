@@ -61,7 +61,7 @@ class ActorCriticModel:
         """New weights, with an observation normaliser if asked."""
         moments = observations.initial_moments(self.observation_space, normalize)
         blank = spaces.zeros(self.observation_space, 1, 1)
-        inputs = observations.encode(self.observation_space, blank, moments)
+        inputs = observations.encode_for_critic(self.observation_space, blank, moments)
         memory = self.network.initial_memory(1)
         params = initialize(self.network, key, memory, inputs, jnp.ones((1, 1), bool))
         if "log_std" in params:  # A user's whole network keeps its own.
@@ -72,7 +72,7 @@ class ActorCriticModel:
         self, weights: Weights, memory: Memory, observation: PyTree, starts: Bool[Array, "T B"]
     ) -> tuple[Memory, Distribution, Float[Array, "T B"]]:
         """Runs sequences [T, B, ...]. The values are normalised."""
-        inputs = observations.encode(
+        inputs = observations.encode_for_critic(
             self.observation_space, observation, weights.observation_moments
         )
         memory, outputs, values = self.network.apply(  # pyright: ignore[reportAssignmentType]

@@ -23,27 +23,46 @@ _BATCH, _CHECKED = "batch", 16
 
 def convert(policy: Policy) -> Any:
     """The greedy policy as an `onnx.ModelProto`, for a batch of any size."""
-    converter = import_extra("jax2onnx", "onnx")
-    blank = spaces.zeros(policy.behavior.observation_space)
-    leaves, structure = jax.tree.flatten_with_path(blank)
-    inputs = {_name(path): leaf for path, leaf in leaves}
-    outputs, memory = ["action"], _Memory(policy.initial_memory(1))
+    space = copy.deepcopy(policy.behavior.observation_space)
+    space.seed(0)
+    leaves, structure = jax.tree.flatten_with_path(spaces.zeros(space))
+    names = [_name(path) for path, _ in leaves]
+
+    def sample() -> dict[str, np.ndarray]:
+        return dict(zip(names, jax.tree.leaves(spaces.conform(space, space.sample())), strict=True))
+
+    def act(inputs: list[Array], memory: PyTree[Array]) -> tuple[Array, PyTree[Array]]:
+        action, memory = policy.act(structure.unflatten(x[None] for x in inputs), memory)
+        return action[0], memory
+
+    return convert_step(act, sample, policy.initial_memory(1), "action")
+
+
+def convert_step(
+    step: Callable[[list[Array], PyTree[Array]], tuple[Array, PyTree[Array]]],
+    sample: Callable[[], dict[str, np.ndarray]],
+    initial_memory: PyTree[Array],
+    output: str,
+) -> Any:
+    """A batch of `step`, which takes inputs like those that `sample` names, and a memory."""
+    converter, memory = import_extra("jax2onnx", "onnx"), _Memory(initial_memory)
+    inputs, outputs = sample(), [output]
+    count = len(inputs)
     if memory.size:
-        inputs["memory"] = jnp.zeros(memory.size)
+        inputs["memory"] = np.zeros(memory.size, np.float32)
         outputs.append("next_memory")
 
-    def act(*arrays: Array) -> list[Array]:
-        observation = structure.unflatten(x[None] for x in arrays[: len(leaves)])
+    def flat_step(*arrays: Array) -> list[Array]:
         before = memory.unpack(arrays[-1]) if memory.size else memory.initial
-        action, after = policy.act(observation, before)
-        return [action[0], *([memory.pack(after)] if memory.size else [])]
+        result, after = step(list(arrays[:count]), before)
+        return [result, *([memory.pack(after)] if memory.size else [])]
 
     # The converter patches `jax.numpy` and Flax as it traces. Traced first, it sees only `lax`.
     with backend.assume("portable"):
-        traced = jax.make_jaxpr(act)(*inputs.values())
+        traced = jax.make_jaxpr(flat_step)(*inputs.values())
     jaxpr, _ = partial_eval.dce_jaxpr(traced.jaxpr, [True] * len(outputs), instantiate=True)
     batched = jax.vmap(lambda *x: eval_jaxpr(jaxpr, traced.consts, *x))
-    shapes = [jax.ShapeDtypeStruct((_BATCH, *x.shape), x.dtype) for x in inputs.values()]
+    shapes = [jax.ShapeDtypeStruct((_BATCH, *x.shape), x.dtype) for x in traced.in_avals]
     logging.getLogger("onnx_ir").setLevel(logging.ERROR)  # It warns of each untyped shape.
     cumsum = jnp.cumsum
     try:
@@ -61,7 +80,7 @@ def convert(policy: Policy) -> Any:
     finally:
         jnp.cumsum = cumsum  # The converter leaves its patch in place.
     model = _for_onnx_runtime(model)
-    _check(model, policy, jax.jit(batched), list(inputs))
+    _check(model, jax.jit(batched), sample, memory.size)
     return model
 
 
@@ -95,20 +114,19 @@ def _for_onnx_runtime(model: Any) -> Any:
     return ir.to_proto(model)
 
 
-def _check(model: Any, policy: Policy, act: Callable[..., list[Array]], names: list[str]) -> None:
+def _check(
+    model: Any, act: Callable[..., list[Array]], sample: Callable[[], dict[str, Any]], size: int
+) -> None:
     """Runs a few steps in ONNX Runtime. A user's network may hold what converts wrongly."""
-    runtime, space = import_extra("onnxruntime", "onnx"), policy.behavior.observation_space
-    space = copy.deepcopy(space)
-    space.seed(0)
-    size = _Memory(policy.initial_memory(1)).size
+    runtime, names = import_extra("onnxruntime", "onnx"), [x.name for x in model.graph.input]
     memory = [np.zeros((_CHECKED, size), np.float32)] if size else []
     quiet = runtime.SessionOptions()
     quiet.log_severity_level = 4
     try:
         session = runtime.InferenceSession(model.SerializeToString(), quiet)
         for _ in range(2):
-            samples = [spaces.conform(space, space.sample()) for _ in range(_CHECKED)]
-            inputs = jax.tree.leaves(jax.tree.map(lambda *x: np.stack(x), *samples)) + memory
+            samples = [list(sample().values()) for _ in range(_CHECKED)]
+            inputs = jax.tree.map(lambda *x: np.stack(x), *samples) + memory
             found = session.run(None, dict(zip(names, inputs, strict=True)))
             with jax.default_matmul_precision("highest"):
                 expected = jax.device_get(act(*inputs))

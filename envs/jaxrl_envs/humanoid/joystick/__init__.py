@@ -1,0 +1,1 @@
+"""Walking at any commanded velocity, from what a real robot senses."""
