@@ -4,6 +4,9 @@ It needs only mujoco and onnxruntime. In the window, the arrow keys set the spee
 Home and End the sideways speed, and Enter stops the robot. On macOS, start it with mjpython.
 """
 
+# MuJoCo ships no types.
+# pyright: reportAttributeAccessIssue=false
+
 import argparse
 import json
 import sys

@@ -40,7 +40,7 @@ class Trap(JaxEnv):
         self.rules = rules
 
     def reset(self, key: Key[Array, ""], data: None) -> tuple[Point, Array]:
-        place = START + jax.random.uniform(key, (2,), minval=-0.1, maxval=0.1)
+        place = jax.random.uniform(key, (2,), minval=-0.1, maxval=0.1) + START
         return Point(place), place
 
     def step(self, key: Key[Array, ""], state: Point, action: Array, data: None) -> Step:

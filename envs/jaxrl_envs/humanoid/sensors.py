@@ -31,7 +31,7 @@ class Sensors:
             _Sensor(0.05, body.reflection),
             _Sensor(5.0, body.reflection),
         ][: 4 + body.robot.senses_torque]
-        self.noises = np.float32([noise for noise, part in sensors for _ in part.signs])
+        self.noises = np.array([noise for noise, part in sensors for _ in part.signs], "f4")
         self.reflection = joined(*(sensor.reflection for sensor in sensors))
 
     def read(

@@ -37,7 +37,7 @@ def welded_spec(model: Any, data: Any, kept: list[int]) -> Any:
     links[1].add_freejoint()
     for i in kept:
         _add_joint(links[model.jnt_bodyid[i]], model, i)
-    for i in np.flatnonzero(model.eq_active0):
+    for i in np.flatnonzero(model.eq_active0).tolist():
         _add_loop(spec, model, i, kept)
     for i in np.flatnonzero(model.geom_bodyid).tolist():
         _add_geom(spec, links[model.geom_bodyid[i]], model, i)

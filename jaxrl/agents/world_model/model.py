@@ -130,7 +130,8 @@ class WorldModel:
     def init(self, key: Key[Array, ""], gene: Array, blend: ArrayLike) -> Weights:
         config, space, memory = self.config, self.space, self.initial_memory(1)
         inputs = jnp.zeros((1, self.size)), memory.action, memory.gene, jnp.ones((1, 1), bool)
-        params = initialize(self.network, key, memory.cache, *inputs, blend := jnp.float32(blend))
+        blend = jnp.asarray(blend, jnp.float32)
+        params = initialize(self.network, key, memory.cache, *inputs, blend)
         if self.network.gaussian:
             params["log_std"] += jnp.log(config.initial_std)
         low, high = float(space.low.min()), float(space.high.max())
@@ -165,8 +166,10 @@ class WorldModel:
         gene = jnp.broadcast_to(memory.gene, (len(starts), *memory.gene.shape))
         inputs = (x.reshape(starts.size, x.shape[-1]) for x in (state, previous, gene))
         cache, *results = self._apply(weights, memory.cache, *inputs, starts, weights.blend)
-        *summary, outputs, logits = jax.tree.map(lambda x: x.reshape(*starts.shape, -1), results)
-        reading = Reading(state, *summary, self.actions.distribution(outputs, None), logits)
+        results = jax.tree.map(lambda x: x.reshape(*starts.shape, -1), results)
+        features, history, outputs, logits = results
+        distribution = self.actions.distribution(outputs, None)
+        reading = Reading(state, features, history, distribution, logits)
         return memory._replace(cache=cache), reading
 
     def read_one(

@@ -67,7 +67,8 @@ class WorldModelPolicy(Policy):
             if (actions := jnp.asarray(actions, like.dtype)).shape != like.shape:
                 raise UsageError(f"actions must have shape {like.shape}, not {actions.shape}")
         model, weights = self.behavior.model, self.weights
-        now = imagination.Moment(*model.attend(weights, observation, memory, start), observation)
+        memory, reading = model.attend(weights, observation, memory, start)
+        now = imagination.Moment(memory, reading, observation)
         future = partial(imagination.imagine, model, weights, now, steps, actions)
         if samples is None:
             return future(key)

@@ -47,7 +47,7 @@ def draw_conditions(
 
     masses = model.body_mass[1:].astype("f4")
     payload = level * settings.payload * (1.25 * load - 0.25) * masses.sum()
-    reach = build.size * np.float32([0.03] + [0.005] * (len(masses) - 1))[:, None]
+    reach = build.size * np.array([0.03] + [0.005] * (len(masses) - 1), "f4")[:, None]
     dynamics = Dynamics(
         1 + 0.1 * scale * mass + payload * _payload_shares(masses) / masses,
         scale * reach * shift,
@@ -81,11 +81,11 @@ def draw_command(
     if settings.command:
         return jnp.array(settings.command, jnp.float32)
     forwards, back, sideways, yaw = settings.top_speeds
-    ranges = np.float32([[-back, forwards], [-sideways, sideways], [-yaw, yaw]])
-    low, high = ranges.T * np.float32([build.pace, build.pace, 1])
+    ranges = np.array([[-back, forwards], [-sideways, sideways], [-yaw, yaw]], "f4")
+    low, high = ranges.T * np.array([build.pace, build.pace, 1], "f4")
     speeds, kept = (
         low + (high - low) * abs(uniform[:3]),
-        abs(uniform[3:6]) > np.float32([0.2, 0.4, 0.4]),
+        abs(uniform[3:6]) > np.array([0.2, 0.4, 0.4], "f4"),
     )
     return jnp.minimum(0.35 + level, 1) * speeds * kept * (abs(uniform[6]) > 0.12)
 
@@ -95,7 +95,7 @@ def draw_events(
 ) -> tuple[Float[Array, " 3"], Float[Array, " 2"]]:
     """The next command, and what a shove adds to the root's velocity. Both come at any phase."""
     coins, draws, (bearing, strength) = uniforms(key, (2,), (7,), (2,))
-    chances = CONTROL_STEP / np.float32([_COMMAND_SECONDS, _SHOVE_SECONDS])
+    chances = CONTROL_STEP / np.array([_COMMAND_SECONDS, _SHOVE_SECONDS], "f4")
     changes, shoved = abs(coins) < level * chances  # Each is noise in a beginner's advantages.
     speed = shoved * level * settings.shoves * build.pace * abs(strength)
     shove = speed * jnp.stack([jnp.cos(np.pi * bearing), jnp.sin(np.pi * bearing)])

@@ -57,7 +57,7 @@ class Controller:
 
     def observe(self, memory: Memory, readings: Readings, command: Array) -> tuple[Memory, Array]:
         """The policy's input. The clock runs on while the robot stands, for a step to catch it."""
-        tilt, offsets = readings.gravity + np.float32([0, 0, 1]), readings.joint_pos - self.pose
+        tilt, offsets = readings.gravity + np.array([0, 0, 1], "f4"), readings.joint_pos - self.pose
         now = readings.gyro, tilt, offsets, readings.joint_vel, memory.action
         frames = jnp.concatenate([*now, memory.frames])
         moving = is_moving(command).astype(jnp.float32)[None]
@@ -68,7 +68,7 @@ class Controller:
 
     def act(self, memory: Memory, action: Array) -> tuple[Memory, Float[Array, " J"]]:
         """The joints' targets."""
-        targets = self.pose + action + self.smoothing * (memory.action - action)
+        targets = action + self.pose + self.smoothing * (memory.action - action)
         phase = jnp.where(memory.phase + 1 < self.gait.period, memory.phase + 1, 0)
         return memory._replace(phase=phase, action=action), targets
 

@@ -42,6 +42,7 @@ class DynamicsTrainer:
         """Updates the normalisers and the range. The mean stands in for steps that do not train."""
         model, axis_name, seen = self.model, self.axis_name, weights.seen
         change, ended, _ = losses.Outcome.of(trajectory.observation, trajectory.timestep)
+        assert weights.terminal_scale is not None
         scale = abs(change[..., -1]).max(where=trains & ended, initial=0)
         scale = jnp.maximum(weights.terminal_scale, parallel.largest(scale, axis_name))
         change = jnp.where((trains & ~ended)[..., None], change, weights.change_moments.mean)
@@ -99,6 +100,7 @@ class DynamicsTrainer:
         state = model.flat(rows.observation)
         change = jnp.where(known[..., None], jnp.roll(state, -1, axis=0) - state, moments.mean[:-1])
         target = moments.normalize(jnp.concatenate([change, rows.reward[..., None]], axis=-1))
+        assert weights.terminal_scale is not None
         final = rows.reward / jnp.where(weights.terminal_scale > 0, weights.terminal_scale, 1)
         target = target.at[..., -1].set(jnp.where(rows.terminated, final, target[..., -1]))
         real = rows.trains | rows.held_out

@@ -37,7 +37,7 @@ class Row(NamedTuple):
 class Episodes(NamedTuple):
     """For each environment: the episodes that it has finished, and the steps of this one."""
 
-    count: Int[Array, " N"]
+    finished: Int[Array, " N"]
     steps: Int[Array, " N"]
 
 
@@ -52,7 +52,8 @@ class Experience:
         size = self.collector.size
         observation = self._stored(spaces.zeros(self.model.space, 1)[0])
         action = self.model.actions.to_action(self._blank_sample())
-        row = Row(observation, False, action, jnp.float32(0), *[False] * 4)
+        no = jnp.array(False)
+        row = Row(observation, no, action, jnp.float32(0), no, no, no, no)
         needed = self.config.replay_size * memory.size_of(jax.eval_shape(lambda: row))
         devices = parallel.size(self.collector.axis_name)
         memory.check_fits("the replay", needed, memory.on_devices(devices))
@@ -63,8 +64,8 @@ class Experience:
 
         def count(episodes: Episodes, done: Array) -> tuple[Episodes, Array]:
             over = done | (episodes.steps + 1 >= _LONGEST)
-            after = Episodes(episodes.count + over, jnp.where(over, 0, episodes.steps + 1))
-            return after, episodes.count
+            after = Episodes(episodes.finished + over, jnp.where(over, 0, episodes.steps + 1))
+            return after, episodes.finished
 
         episodes, counts = jax.lax.scan(count, episodes, timestep.done)
         # The second episode is the first to be held out, and the environments take turns.

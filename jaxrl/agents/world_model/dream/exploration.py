@@ -71,7 +71,7 @@ class Explorer:
         shape = model.size + 1, config.gene_size, model.actions.num_outputs
         projection = draw(jax.random.normal, keys.key("projection"), shape)
         names = ("fitness_return", "fitness_novelty") if config.genes == "bred" else ()
-        metrics = dict.fromkeys(names, jnp.float32(0))
+        metrics: Metrics = {name: jnp.zeros((), jnp.float32) for name in names}
         return Population(pool, self._first(jnp.concatenate(pool)), projection, metrics)
 
     def first_steering(self) -> Steering:
