@@ -51,7 +51,8 @@ class Gamble(JaxEnv):
 
 @pytest.fixture(scope="module")
 def gambler():
-    return trained(Gamble(), 8000, gamma=0.8, entropy_coef=0.2, replay_size=8000)
+    steady = {"num_envs": 16, "model_batch_size": 64, "model_learning_rate": 4e-3}
+    return trained(Gamble(), 32_000, gamma=0.8, entropy_coef=0.2, replay_size=32_000, **steady)
 
 
 def test_sampled_dreams_have_the_worlds_spread_flags_and_risks(gambler):
