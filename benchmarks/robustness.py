@@ -77,7 +77,9 @@ class Course:
             if trial.bumps:
                 count = round(2 * FIELD / CELL) + 1
                 size = FIELD, FIELD, 2 * trial.bumps, 0.1
-                spec.add_hfield("bumps", size, count, count, userdata=np.zeros(count**2))
+                spec.add_hfield(
+                    "bumps", size=size, nrow=count, ncol=count, userdata=np.zeros(count**2)
+                )
                 floor.type, floor.hfieldname = mujoco.mjtGeom.mjGEOM_HFIELD, "bumps"
             self.models[key] = model = spec.compile()
             if trial.friction:  # Of each shape, since the maker's feet may take priority.

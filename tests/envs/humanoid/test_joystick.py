@@ -107,7 +107,9 @@ def test_commands_and_shoves_come_at_their_rates_and_grow_with_the_curriculum(qu
     assert (fresh.min(0) < np.array([-0.5, -0.3, -1])).all()
     assert (fresh.max(0) > np.array([1, 0.3, 1])).all()
     assert 0.1 < (~fresh.any(1)).mean() < 0.25 and speeds.max() > 1
-    np.testing.assert_allclose(early, 0.1 * shoves, atol=1e-6)
+    hit = np.array(early.any(1))
+    assert 4000 / hit.sum() == pytest.approx(40, rel=0.3)
+    np.testing.assert_allclose(early[hit], 0.1 * shoves[hit], atol=1e-6)
 
 
 def test_only_the_critic_sees_what_no_sensor_reads():
