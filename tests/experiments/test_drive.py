@@ -10,6 +10,7 @@ for module in ("mujoco", "onnxruntime", "jax2onnx"):
     pytest.importorskip(module)
 
 import drive  # noqa: E402
+import robustness  # noqa: E402
 from jaxrl_envs.humanoid.robots import FILES  # noqa: E402
 
 QUIET = "randomization=0 observation_noise=0 shoves=0 payload=0 slope=0 delay=0 command=[0.5,0,0.2]"
@@ -43,6 +44,17 @@ def test_the_controller_gives_the_targets_of_training(cli):
 
     with pytest.raises(ValueError, match="for another robot"):
         drive.Robot(drive.open_scene(FILES["g1"][0]).compile(), controller.info)
+
+
+def test_the_benchmarks_ground_has_its_slope_and_bumps():
+    course = robustness.Course(jaxrl.make_env("mujoco/g1_joystick").env, None)
+    model = course.model(robustness.Trial(slope=5))
+    data = drive.mujoco.MjData(model)
+    drive.mujoco.mj_kinematics(model, data)
+    forwards = data.geom_xmat[0].reshape(3, 3)[:, 0]
+    assert forwards[2] / forwards[0] == pytest.approx(np.tan(np.radians(5)))
+    model = course.model(robustness.Trial(bumps=0.02))
+    assert model.geom_dataid[0] == 0 and model.hfield_size[0, 2] == pytest.approx(0.04)
 
 
 def test_another_task_has_no_controller(cli):
