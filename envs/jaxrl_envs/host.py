@@ -115,7 +115,11 @@ def has_failed(tree: PyTree) -> Array:
 
 
 class _Bridge:
-    """Each `reset` opens simulators of its own, which last until `close` or this object's end."""
+    """Each `reset` opens simulators of its own, which last until `close` or this object's end.
+
+    The callbacks get JAX arrays, and convert them before any use. A JAX operation inside one
+    waits for the program that called it, and can deadlock.
+    """
 
     def __init__(self, env: HostEnv, repeat: int) -> None:
         self.env, self.repeat = env, repeat
@@ -143,7 +147,7 @@ class _Bridge:
         io_callback(self._close, None, state.handle)
 
     def _close(self, handle: Any) -> None:
-        if handle != _FAILED:
+        if int(handle) != _FAILED:
             self.pools.pop(int(handle)).close()
 
     def _unmapped(self, x: Array) -> Array:

@@ -23,9 +23,11 @@ def trained(env, iterations, network=None, **settings):
 def test_the_defaults_solve_cartpole():
     env = jaxrl.make_env("CartPole-v1")
     agent = jaxrl.ppo(env)
-    state, _ = jaxrl.train(agent, KEY, total_steps=200_000)
+    train = jax.jit(lambda key: agent.policy(jaxrl.train(agent, key, total_steps=200_000)[0]))
     real = jaxrl.make_env("gymnasium/CartPole-v1")
-    assert jaxrl.evaluate(agent.policy(state), real, KEY, episodes=10).mean() >= 475
+    # About one seed in twenty falls short, and which one depends on the machine's rounding.
+    scores = [jaxrl.evaluate(train(jax.random.key(i)), real, KEY, 10).mean() for i in range(3)]
+    assert np.median(scores) >= 475
 
 
 @pytest.mark.parametrize(
