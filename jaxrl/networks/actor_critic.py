@@ -11,6 +11,7 @@ from jaxrl.networks.layers import Dense, cast
 from jaxrl.networks.memories import Core, Memory
 from jaxrl.networks.torsos import as_features
 from jaxrl.primitives import checks
+from jaxrl_envs.spaces import CRITIC_ONLY
 
 
 class ActorCritic(nn.Module):
@@ -88,6 +89,6 @@ class ActorCritic(nn.Module):
 
 
 def _for_actor(inputs: PyTree[Array]) -> PyTree[Array]:
-    if not isinstance(inputs, dict) or "critic_only" not in inputs:
+    if not isinstance(inputs, dict) or CRITIC_ONLY not in inputs:
         return inputs
-    return {name: x for name, x in inputs.items() if name != "critic_only"}
+    return {name: x for name, x in inputs.items() if name != CRITIC_ONLY}

@@ -23,11 +23,11 @@ from jaxrl.core.collecting import Actors, Collector
 from jaxrl.core.hooks import Module
 from jaxrl.core.keys import Keys
 from jaxrl.core.metrics import Metrics, episode_metrics
-from jaxrl.core.on_policy.extra_loss import ExtraLoss
+from jaxrl.core.on_policy.extra_loss import plain_losses
 from jaxrl.core.on_policy.rollout import Rollout, collect_rollout
 from jaxrl.core.on_policy.trainer import Batch, Trainer
 from jaxrl.losses import ppo_loss, spo_loss
-from jaxrl_envs import Env, UsageError
+from jaxrl_envs import Env
 
 
 class Learner(NamedTuple):
@@ -94,9 +94,7 @@ def world_model(
         corrects_drift=True,
     )
     space, actions = model.space, model.actions
-    extra_losses = hooks.as_losses(extra_loss)
-    if any(isinstance(loss, ExtraLoss) for loss in extra_losses):
-        raise UsageError("the world model's extra_loss is a plain function, not an ExtraLoss")
+    extra_losses = plain_losses(extra_loss, "the world model")
     collector = Collector.of(
         env, config.num_envs, axis_name, preprocess=preprocess, action_repeat=config.action_repeat
     )

@@ -8,10 +8,12 @@ import distrax
 from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, PyTree
 
+from jaxrl.core import hooks
 from jaxrl.core.metrics import Metrics
 from jaxrl.core.on_policy.model import ActorCriticModel, Weights
 from jaxrl.core.on_policy.rollout import Rollout
 from jaxrl.networks.memories import Memory
+from jaxrl_envs import UsageError
 
 
 class Minibatch(NamedTuple):
@@ -126,3 +128,11 @@ class ExtraLoss(abc.ABC):
     @abc.abstractmethod
     def __call__(self, batch: Minibatch) -> ArrayLike | tuple[ArrayLike, Metrics]:
         """The loss to add, and perhaps metrics to log: scalars or [L, W]."""
+
+
+def plain_losses(extra_loss: hooks.LossArgument, agent: str) -> tuple[hooks.LossFunction, ...]:
+    """`hooks.as_losses`, for an `agent` that never calls an `ExtraLoss`'s `prepare`."""
+    losses = hooks.as_losses(extra_loss)
+    if any(isinstance(loss, ExtraLoss) for loss in losses):
+        raise UsageError(f"{agent}'s extra_loss is a plain function, not an ExtraLoss")
+    return losses

@@ -23,11 +23,11 @@ from jaxrl.core.collecting import Actors, Collector, Trajectory
 from jaxrl.core.hooks import Module
 from jaxrl.core.keys import Keys
 from jaxrl.core.metrics import Metrics, episode_metrics
-from jaxrl.core.on_policy.extra_loss import ExtraLoss
+from jaxrl.core.on_policy.extra_loss import plain_losses
 from jaxrl.core.on_policy.trainer import Trainer
 from jaxrl.primitives import parallel
 from jaxrl.replay import BufferState
-from jaxrl_envs import Env, UsageError, spaces
+from jaxrl_envs import Env, spaces
 
 
 class Learner(NamedTuple):
@@ -71,9 +71,7 @@ def dream(
     config = config or DreamConfig()
     check_env(env, axis_name)
     model, preprocess = WorldModel.of(env, config, network)
-    extra_losses, reward_bonus = hooks.as_losses(extra_loss), hooks.as_bonus(bonus)
-    if any(isinstance(loss, ExtraLoss) for loss in extra_losses):
-        raise UsageError("dream's extra_loss is a plain function, not an ExtraLoss")
+    extra_losses, reward_bonus = plain_losses(extra_loss, "dream"), hooks.as_bonus(bonus)
     collector = Collector.of(
         env, config.num_envs, axis_name, preprocess=preprocess, action_repeat=config.action_repeat
     )
