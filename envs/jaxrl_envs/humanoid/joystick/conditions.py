@@ -77,7 +77,7 @@ def draw_conditions(
 def draw_command(
     uniform: Float[Array, " 7"], build: Build, settings: JoystickSettings, level: Array
 ) -> Array:
-    """One in eight is zero, and each speed of the others is zero a third of the time."""
+    """One in five is zero, and each speed of the others is zero a third of the time."""
     if settings.command:
         return jnp.array(settings.command, jnp.float32)
     forwards, back, sideways, yaw = settings.top_speeds
@@ -87,7 +87,7 @@ def draw_command(
         low + (high - low) * abs(uniform[:3]),
         abs(uniform[3:6]) > np.array([0.2, 0.4, 0.4], "f4"),
     )
-    return jnp.minimum(0.35 + level, 1) * speeds * kept * (abs(uniform[6]) > 0.12)
+    return jnp.minimum(0.35 + level, 1) * speeds * kept * (abs(uniform[6]) > 0.2)
 
 
 def draw_events(

@@ -13,7 +13,8 @@ from jaxrl_envs.protocol import Reflection
 
 _PAIR, _FEET = Reflection([1, 0], [1, 1]), Reflection([3, 4, 5, 0, 1, 2], [1, -1, 1] * 2)
 REFLECTION = joined(
-    *(SHIFT, SHIFT, _FEET, COMMAND, SHIFT, _PAIR, _PAIR, _PAIR), Reflection(range(7), [1] * 7)
+    *(SHIFT, SHIFT, _FEET, COMMAND, Reflection([0, 1], [1, -1]), SHIFT, _PAIR, _PAIR, _PAIR),
+    Reflection(range(7), [1] * 7),
 )
 
 
@@ -27,7 +28,7 @@ def observe(
     return jnp.concatenate(
         [
             along_heading(vectors, yaw_of(truth.posture.rotation)).ravel(),
-            *(truth.velocity, dynamics.mass_shift[0]),
+            *(truth.velocity, truth.drift, dynamics.mass_shift[0]),
             *(truth.foot_heights, truth.foot_speeds, truth.foot_loads),
             jnp.stack([*numbers, dynamics.mass_scale[0], drawn.strength.mean()]),
         ]

@@ -38,7 +38,7 @@ from jaxrl_envs.spaces import CRITIC_ONLY
 
 _MJX_STEP, _NATIVE_STEP = 0.01, 0.002
 _NOISE = Readings(gyro=0.1, gravity=0.03, joint_pos=0.01, joint_vel=0.5)  # pyright: ignore
-_VELOCITY_SMOOTHING = 0.8
+_VELOCITY_SMOOTHING, _DRIFT_SMOOTHING = 0.8, 0.93
 _STEADY = 0.2
 """With no command, the robot should stand below this speed, and step at twice it."""
 
@@ -104,6 +104,7 @@ class Joystick(device.JaxEnv):
         lift, rest = clear - posture.lowest, jnp.zeros(body.model.nv)
         posture = posture._replace(feet=posture.feet.at[:, 2].add(lift), lowest=clear)
         motion, zeros = Motion(qpos.at[2].add(lift), rest, rest, jnp.zeros(2)), 0 * angles
+        still = jnp.zeros(3), jnp.zeros(2)
         state = State(
             motion,
             drawn,
@@ -111,7 +112,7 @@ class Joystick(device.JaxEnv):
             targets=jnp.tile(body.pose, (math.floor(settings.delay / CONTROL_STEP) + 2, 1)),
             command=(command := conditions.draw_command(command, self.build, settings, data)),
             stands=~is_moving(command),
-            truth=self._truth(motion, posture, drawn, jnp.zeros(3), zeros, zeros, posture.feet),
+            truth=self._truth(motion, posture, drawn, *still, zeros, zeros, posture.feet),
             terms=dict.fromkeys(settings.rewards, jnp.zeros(())),
         )
         return self._observe(noise_key, state)
@@ -184,8 +185,10 @@ class Joystick(device.JaxEnv):
         travel = jnp.append(shift, wrap(yaw - yaw_of(before.rotation)))
         velocity = along_heading(travel, yaw) / CONTROL_STEP
         velocity += _VELOCITY_SMOOTHING * (state.truth.velocity - velocity)
+        drift = (velocity - state.command)[:2]
+        drift += _DRIFT_SMOOTHING * (state.truth.drift - drift)
         torque, change = drive.torque(motion, body), action - state.memory.action
-        truth = self._truth(motion, posture, drawn, velocity, torque, change, before.feet)
+        truth = self._truth(motion, posture, drawn, velocity, drift, torque, change, before.feet)
         return state._replace(motion=motion, memory=memory, targets=targets, truth=truth)
 
     def _truth(
@@ -194,6 +197,7 @@ class Joystick(device.JaxEnv):
         posture: Posture,
         drawn: conditions.Conditions,
         velocity: Array,
+        drift: Array,
         torque: Array,
         action_change: Array,
         feet_before: Array,
@@ -203,6 +207,7 @@ class Joystick(device.JaxEnv):
             posture,
             height=motion.qpos[2] - ground.mean(),
             velocity=velocity,
+            drift=drift,
             spin=motion.qvel[3:6],
             angles=motion.qpos[self.body.angles],
             torque=torque,

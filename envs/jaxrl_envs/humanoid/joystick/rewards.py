@@ -14,7 +14,8 @@ from jaxrl_envs.humanoid.joystick.controller import CONTROL_STEP
 from jaxrl_envs.humanoid.kinematics import Posture, along_heading, yaw_of
 
 WEIGHTS = {
-    "velocity": 0.28,
+    "velocity": 0.2,
+    "drift": 0.2,
     "turning": 0.11,
     "footing": 0.14,
     "foot_force": 0.11,
@@ -42,6 +43,8 @@ class Truth(NamedTuple):
     """Of the root, above the ground under the feet."""
     velocity: Float[Array, " 3"]
     """Forwards, leftwards and in yaw, smoothed."""
+    drift: Float[Array, " 2"]
+    """The velocity less the command, over about a stride, in which the body's sway cancels."""
     spin: Float[Array, " 3"]
     angles: Float[Array, " J"]
     torque: Float[Array, " J"]
@@ -72,6 +75,7 @@ def terms(
     load = abs(truth.torque) / np.minimum(abs(body.torque_range).min(0), 2 * body.kp)
     return {
         "velocity": _tracking(error[:2] / build.pace, 4, 40),
+        "drift": jnp.exp(-4 * jnp.linalg.norm(truth.drift) / build.pace),
         "turning": _tracking(error[2], 2, 20),
         "foot_force": rewards.foot_force(clocks, truth.foot_loads),
         "foot_speed": rewards.foot_speed(clocks, truth.foot_speeds / build.pace),
