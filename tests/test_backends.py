@@ -100,6 +100,19 @@ def test_initial_weights_are_the_same_orthogonal_matrix(shape):
     np.testing.assert_allclose(accelerator, cpu, atol=1e-3)
 
 
+def test_a_function_of_a_last_batch_axis_acts_as_one_of_single_items():
+    def norms(x, scale):
+        return scale * jnp.sqrt((x**2).sum(0))
+
+    one, x = backend.batch_last(norms), np.random.default_rng(0).normal(size=(4, 5, 3))
+    lengths = np.linalg.norm(x, axis=-1)
+    np.testing.assert_allclose(one(x[0, 0], 2.0), 2 * lengths[0, 0], rtol=1e-5)
+    many = jax.vmap(jax.vmap(one, (0, None)), (0, None))
+    np.testing.assert_allclose(many(x, 2.0), 2 * lengths, rtol=1e-5)
+    slopes = jax.grad(lambda x: many(x, 1.0).sum())(x)
+    np.testing.assert_allclose(slopes, x / lengths[..., None], rtol=1e-5)
+
+
 def test_shuffles_are_the_same():
     assert_same(*on_both(lambda: permutations(jax.random.key(0), 2, 37)))
 

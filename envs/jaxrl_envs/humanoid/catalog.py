@@ -31,18 +31,22 @@ def names() -> list[str]:
 
 def make(name: str, arguments: dict[str, Any], native: bool = False) -> JaxEnv:
     """`arguments` are the fields of the task's settings, `robot`, and those of `Overrides`."""
-    from jaxrl_envs.humanoid.env import TASKS, Humanoid  # They import MuJoCo.
+    from jaxrl_envs.humanoid.body import Body  # They import MuJoCo.
+    from jaxrl_envs.humanoid.env import TASKS, Humanoid
     from jaxrl_envs.humanoid.joystick.env import Joystick
     from jaxrl_envs.humanoid.joystick.settings import JoystickSettings
+    from jaxrl_envs.humanoid.summary import describe
 
     name, arguments = choose(name, names(), "humanoid"), dict(arguments)
     robot, task = _IDS[name]
     kind: Any = JoystickSettings if task == "joystick" else TASKS[task]
     check_names(kind, arguments, f"{name} argument", "robot", *_OVERRIDES)
     overrides = Overrides(**{x: arguments.pop(x) for x in _OVERRIDES if x in arguments})
-    robot = _robot(arguments.pop("robot", robot), overrides, task)
-    settings = kind(**arguments)
-    env = (Joystick if task == "joystick" else Humanoid)(robot, settings, native)
+    given, settings = arguments.pop("robot", robot), kind(**arguments)
+    body = Body(_robot(given, overrides, task))
+    if _is_file(given):
+        _say_once(describe(body))
+    env = (Joystick if task == "joystick" else Humanoid)(body, settings, native)
     return TimeLimit(env, settings.max_episode_steps)
 
 
@@ -53,15 +57,15 @@ def joystick_of(env: Env) -> "Joystick":
     return cast("Joystick", task)
 
 
-def _robot(given: Any, overrides: Overrides, task: str) -> Robot:
-    from jaxrl_envs.humanoid import discovery, summary
+def _is_file(robot: Any) -> bool:
+    return isinstance(robot, os.PathLike) or str(robot).lower().endswith(".xml")
 
-    if isinstance(given, os.PathLike) or (
-        isinstance(given, str) and given.lower().endswith(".xml")
-    ):
-        robot = discovery.discover(given, overrides)
-        _say_once(summary.describe(robot))
-        return robot
+
+def _robot(given: Any, overrides: Overrides, task: str) -> Robot:
+    from jaxrl_envs.humanoid import discovery
+
+    if _is_file(given):
+        return discovery.discover(given, overrides)
     if isinstance(given, str) and ":" in given:
         given = import_factory(given)()
     elif isinstance(given, str):

@@ -47,10 +47,11 @@ def discover(path: str | os.PathLike[str], given: Overrides) -> Robot:
         strength = gains.SHARES[part] * model.body_mass.sum() * 9.81 * length
         if np.isinf(limit := min(np.abs(torque_range(model, model.joint(name).id)))):
             limit = limits.setdefault(name, float(f"{strength:.2g}"))
-        found = gains.driving(model, standing, name, strength, limits.get(name, limit))
+        kp.setdefault(name, gains.stiffness(model, name, strength, limits.get(name, limit)))
+        kd.setdefault(name, gains.damping(model, standing, name, kp[name]))
         twin = twins.get(name) or _twin(standing, name, driven)
         angle = round(float(np.ravel(pose[name])[0]), 4)
-        joints.append(Joint(name, kp.get(name, found.kp), kd.get(name, found.kd), angle, twin))
+        joints.append(Joint(name, kp[name], kd[name], angle, twin))
     left, right = (model.body(foot).name for foot in feet)
     return Robot(
         model=path,

@@ -17,7 +17,6 @@ from jaxrl_envs.humanoid.kinematics import Kinematics, Posture, along_heading, w
 from jaxrl_envs.humanoid.mjx_physics import mjx_physics
 from jaxrl_envs.humanoid.native_physics import native_physics
 from jaxrl_envs.humanoid.physics import Drive, Dynamics, Motion
-from jaxrl_envs.humanoid.robots import Robot
 from jaxrl_envs.humanoid.sensors import Sensors
 from jaxrl_envs.humanoid.stand import Stand
 from jaxrl_envs.humanoid.step import Step
@@ -53,14 +52,14 @@ class Humanoid(device.JaxEnv):
 
     frames_per_second = 1 / CONTROL_STEP
 
-    def __init__(self, robot: Robot, task: Task, native: bool) -> None:
-        if robot.passive:
+    def __init__(self, body: Body, task: Task, native: bool) -> None:
+        if body.robot.passive:
             raise UsageError("only the task joystick takes a robot with passive joints")
-        self.task, self.body = task, Body(robot)
+        self.task, self.body = task, body
         self.kinematics, self.sensors = Kinematics(self.body), Sensors(self.body)
         self.motors, self.motor_joints = None, np.zeros(0, int)
         if task.motors is not None:
-            names = [joint.name for joint in robot.joints]
+            names = [joint.name for joint in body.robot.joints]
             self.motors, self.motor_joints = motors.load(task.motors, names)
         simulator, step = (native_physics, _NATIVE_STEP) if native else (mjx_physics, _MJX_STEP)
         seconds = CONTROL_STEP if self.motors is None else motors.PERIOD

@@ -20,15 +20,18 @@ class Gains(NamedTuple):
     kd: float
 
 
-def driving(model: Any, standing: Any, joint: str, stiffness: float, limit: float) -> Gains:
-    """Near `stiffness`, but reaching the torque's `limit` no sooner than at 0.25 rad.
+def stiffness(model: Any, joint: str, wanted: float, limit: float) -> float:
+    """Near `wanted`, but reaching the torque's `limit` no sooner than at 0.25 rad.
 
     A geared servo's own damping may be so large that it needs more, to move in time.
     """
-    damping = model.joint(joint).damping[0]
-    kp = max(min(stiffness, limit / 0.25), damping / (2 * _LAG))
-    kd = min(max(_LAG * kp - damping, 0), _stable(model, standing, joint).kd)
-    return Gains(_round(kp), _round(kd))
+    return _round(max(min(wanted, limit / 0.25), model.joint(joint).damping[0] / (2 * _LAG)))
+
+
+def damping(model: Any, standing: Any, joint: str, kp: float) -> float:
+    """What a controller of stiffness `kp` adds to the joint's own."""
+    more = max(_LAG * kp - model.joint(joint).damping[0], 0)
+    return _round(min(more, _stable(model, standing, joint).kd))
 
 
 def holding(model: Any, standing: Any, joint: str) -> Gains:

@@ -2,9 +2,12 @@
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, UInt
+
+from jaxrl_envs.support import backend
 
 
 class Ground(NamedTuple):
@@ -32,14 +35,14 @@ class Ground(NamedTuple):
         )
 
     def touch(
-        self, points: Float[Array, "P 3"]
-    ) -> tuple[Float[Array, " P"], Float[Array, "P 3 3"]]:
+        self, points: Float[Array, "P 3 *B"]
+    ) -> tuple[Float[Array, " P *B"], Float[Array, "P 3 3 *B"]]:
         """Each point's distance above the surface, and there the normal and two tangents."""
-        height, dx, dy = self.surface(points[:, 0], points[:, 1])
-        up, level = (1 + dx**2 + dy**2) ** -0.5, (1 + dy**2) ** -0.5
-        normal = jnp.stack([-dx * up, -dy * up, up], axis=-1)
-        across = jnp.stack([jnp.zeros_like(dy), level, dy * level], axis=-1)
-        frames = jnp.stack([normal, across, jnp.cross(normal, across)], axis=1)
+        height, dx, dy = backend.materialize(self.surface(points[:, 0], points[:, 1]))
+        up, level = jax.lax.rsqrt(1 + dx**2 + dy**2), jax.lax.rsqrt(1 + dy**2)
+        normal = jnp.stack([-dx * up, -dy * up, up], axis=1)
+        across = jnp.stack([jnp.zeros_like(dy), level, dy * level], axis=1)
+        frames = jnp.stack([normal, across, jnp.cross(normal, across, axis=1)], axis=1)
         return (points[:, 2] - height) * up, frames
 
     def _node(self, column: Array, row: Array) -> Array:

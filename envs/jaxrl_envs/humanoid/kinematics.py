@@ -68,7 +68,7 @@ class Kinematics:
         angles = jnp.pad(qpos[7:] - self._rest, (1, 0))
         sin, cos = jnp.sin(angles)[self._places], jnp.cos(angles)[self._places]
         (x, y, z), _ = backend.scan(turn, self._points, (self._anchors, self._axes, sin, cos))
-        rotation = _to_matrix(qpos[3:7])
+        rotation = to_matrix(qpos[3:7])
         forward, leftward, upward = rotation.T
         points = qpos[:3] + x[:, None] * forward + y[:, None] * leftward + z[:, None] * upward
 
@@ -124,7 +124,7 @@ def _cross(a: Float[Array, "3 P"], b: Float[Array, "3 P"]) -> Float[Array, "3 P"
     return jnp.cross(a, b, axis=0)
 
 
-def _to_matrix(quaternion: Float[Array, " 4"]) -> Float[Array, "3 3"]:
+def to_matrix(quaternion: Float[Array, " 4"]) -> Float[Array, "3 3"]:
     w, v = quaternion[0], quaternion[1:]
     spin = jnp.cross(np.eye(3, dtype="f4"), v)
     return (2 * w * w - 1) * np.eye(3, dtype="f4") + 2 * (jnp.outer(v, v) + w * spin)

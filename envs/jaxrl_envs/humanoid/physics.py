@@ -48,7 +48,19 @@ class Dynamics(NamedTuple):
     friction: Float[Array, " V-6"]
 
 
+class Joints(NamedTuple):
+    """What the motors and the joints' friction come to, over one step on the device."""
+
+    force: Float[Array, " V"]
+    damping: Float[Array, " V-6"]
+    inertia: Float[Array, " V"]
+    """Added to the armature."""
+
+
 Terrain = Stairs | Ground | None
+Forward = Callable[[Motion, Joints, Dynamics, Terrain], tuple[Array, Array]]
+"""One robot's `qacc` and `foot_forces`."""
+
 Physics = Callable[[Motion, Drive, Dynamics, Terrain], Motion]
 """Advances one robot by a fixed time."""
 

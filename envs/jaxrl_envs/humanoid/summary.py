@@ -1,12 +1,12 @@
 """A robot's description as text."""
 
 from jaxrl_envs.humanoid.body import Body
-from jaxrl_envs.humanoid.robots import Robot
 
 
-def describe(robot: Robot) -> str:
+def describe(body: Body) -> str:
     """Its words are the names of the arguments that override them."""
-    body, width = Body(robot), max(len(joint.name) for joint in robot.joints)
+    robot = body.robot
+    width = max(len(joint.name) for joint in robot.joints)
     lines = [
         f"{robot.model}: {body.model.body_mass.sum():.1f} kg, "
         f"height {robot.height} m, fall_height {robot.fall_height} m",

@@ -13,6 +13,7 @@ from typing import Any, Literal, ParamSpec, TypeVar
 
 import jax
 import jax.numpy as jnp
+from jax.custom_batching import custom_vmap
 from jax.typing import ArrayLike
 from jaxtyping import Array
 
@@ -105,6 +106,32 @@ def materialize(tree: T) -> T:
     XLA's GPU compiler weighs that for itself.
     """
     return _barrier(tree) if _target.value in (None, "cpu") else tree
+
+
+def batch_last(function: Callable[..., T]) -> Callable[..., T]:
+    """For one item, from a `function` whose arrays all end in a batch, which `vmap` then fills.
+
+    XLA vectorises the last axis on a CPU, where `vmap` would leave a short one, such as x, y, z.
+    """
+
+    def alone(*arguments: Any) -> T:
+        results = function(*jax.tree.map(lambda x: jnp.expand_dims(x, -1), arguments))
+        return jax.tree.map(lambda x: x[..., 0], results)
+
+    wrapped = custom_vmap(alone)
+
+    @wrapped.def_vmap
+    def together(size: int, mapped: Any, *arguments: Any) -> tuple[T, Any]:
+        def move(x: Array, has_axis: bool) -> Array:
+            return jnp.moveaxis(x if has_axis else jnp.broadcast_to(x, (size, *jnp.shape(x))), 0, -1)
+
+        results = function(*materialize(jax.tree.map(move, list(arguments), list(mapped))))
+        results = jax.tree.map(lambda x: jnp.moveaxis(x, -1, 0), materialize(results))
+        return results, jax.tree.map(lambda _: True, results)
+
+    differentiable = jax.custom_jvp(wrapped)  # `custom_vmap` has no reverse mode.
+    differentiable.defjvp(functools.partial(jax.jvp, alone))
+    return differentiable
 
 
 def full_precision(function: Callable[P, T]) -> Callable[P, T]:

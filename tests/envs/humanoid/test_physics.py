@@ -6,12 +6,17 @@ import pytest
 
 pytest.importorskip("mujoco.mjx")
 
+from jaxrl_envs.humanoid import chain_forward
 from jaxrl_envs.humanoid.body import Body
+from jaxrl_envs.humanoid.discovery import discover
+from jaxrl_envs.humanoid.ground import Ground
 from jaxrl_envs.humanoid.mjx_physics import mjx_physics
 from jaxrl_envs.humanoid.native_physics import native_physics
+from jaxrl_envs.humanoid.overrides import Overrides
 from jaxrl_envs.humanoid.physics import Drive, Dynamics, Motion
-from jaxrl_envs.humanoid.robots import H1, JVRC
+from jaxrl_envs.humanoid.robots import FILES, H1, JVRC
 from jaxrl_envs.humanoid.terrain import Stairs, touch
+from jaxrl_envs.support import backend
 
 BODY, RNG = Body(JVRC), np.random.default_rng(0)
 STANDING, TOE = 0.804, 0.222
@@ -76,6 +81,32 @@ def test_mjx_and_native_mujoco_agree():
     np.testing.assert_allclose(
         ours["pushed"].foot_forces[12], native["pushed"].foot_forces[12], atol=40
     )
+
+
+@pytest.mark.parametrize("rough", [False, True], ids=["jvrc on stairs", "g1 on rough ground"])
+def test_a_cpus_recursion_gives_the_accelerations_of_mjx(rough):
+    body = Body(discover(FILES["g1"][0], Overrides())) if rough else BODY
+    assert chain_forward.fits(body)
+    rng, count, (low, high) = np.random.default_rng(1), 64, body.model.jnt_range[1:].T
+    batch = jax.tree.map(lambda *x: np.stack(x), *[scenario(body, odd=True) for _ in range(count)])
+    motion, drive, dynamics, _ = batch
+    qpos = motion.qpos + rng.normal(0, 0.05, motion.qpos.shape)
+    qpos[:, 2] += body.robot.height - STANDING - 0.02
+    qpos[:8, 7:] = np.where(rng.random((8, 12)) < 0.5, low - 0.01, high + 0.01)
+    motion = Motion(qpos, *rng.normal(0, 1, (2, *motion.qvel.shape)), motion.foot_forces)
+    drive = drive._replace(force=rng.normal(0, 20, drive.force.shape))
+    under = Stairs(rng.uniform(-0.1, 0.3, count), rng.uniform(-0.05, 0.05, count))
+    if rough:
+        bump, spacing, friction = rng.uniform((0, 0.1, 0.2), (0.02, 0.3, 1.2), (count, 3)).T
+        seeds = np.arange(count, dtype="u4")
+        under = Ground(rng.normal(0, 0.1, (count, 2)), bump, spacing, seeds, friction)
+    step = jax.jit(jax.vmap(mjx_physics(body, 0.01, 0.01)))
+    ours = step(motion, drive, dynamics, under)
+    with backend.assume("accelerator"):
+        theirs = step(motion, drive, dynamics, under)
+    assert (ours.qacc != theirs.qacc).any() and (theirs.foot_forces > 0).mean() > 0.4
+    for a, b in zip(ours, theirs, strict=True):
+        assert (abs(a - b).max(1) <= 2e-3 * abs(b).max(1)).all()
 
 
 def test_torque_limits_hold_and_a_blow_up_is_reported(tmp_path, monkeypatch):

@@ -13,11 +13,12 @@ def test_it_reaches_the_minimum_that_scipy_finds_and_balances_the_forces():
             root @ root.T + np.eye(6),
             rng.uniform(0, 50, 9) * (rng.random(9) < 0.8),
         )
-        problem = solver.Problem(inertia, force, jacobian, stiffness, rng.normal(size=9))
+        system = solver.Matrices(inertia, jacobian)
+        problem = solver.Problem(system, force, stiffness, rng.normal(size=9))
 
         def cost(a, p=problem):
-            gaps = np.minimum(p.jacobian @ a - p.reference, 0)
-            return a @ p.inertia @ a / 2 - a @ p.force + p.stiffness @ gaps**2 / 2
+            gaps = np.minimum(p.system.jacobian @ a - p.reference, 0)
+            return a @ p.system.inertia @ a / 2 - a @ p.force + p.stiffness @ gaps**2 / 2
 
         costs = [cost(np.float64(solve(problem, np.zeros(6), n)[0])) for n in (0, 1, 2)]
         assert costs[2] <= costs[1] + 1e-4 and costs[1] < costs[0]

@@ -31,5 +31,5 @@ class Build(NamedTuple):
 
     @property
     def pace(self) -> float:
-        """What scales commands and shoves: a tall robot is asked no more than one of 0.7 m."""
+        """What scales commands, shoves and strides. A tall robot gets those of a 0.7 m leg."""
         return min(self.size, 1) ** 0.5

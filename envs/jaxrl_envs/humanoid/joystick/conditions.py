@@ -32,7 +32,7 @@ class Conditions(NamedTuple):
 
 def difficulty(progress: Array, settings: JoystickSettings) -> Array:
     """From 0 to 1. The robot first learns to walk with little in its way."""
-    return jnp.minimum(0.1 + 0.9 * progress / max(settings.curriculum, 1e-9), 1)
+    return jnp.minimum(0.1 + 0.9 * (progress / max(settings.curriculum, 1e-9)) ** 2, 1)
 
 
 def draw_conditions(

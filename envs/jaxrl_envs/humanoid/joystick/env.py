@@ -31,7 +31,6 @@ from jaxrl_envs.humanoid.mjx_physics import mjx_physics
 from jaxrl_envs.humanoid.native_physics import native_physics
 from jaxrl_envs.humanoid.physics import Drive, Motion
 from jaxrl_envs.humanoid.randomization import uniforms
-from jaxrl_envs.humanoid.robots import Robot
 from jaxrl_envs.humanoid.terrain import Stairs
 from jaxrl_envs.protocol import Mirror
 from jaxrl_envs.spaces import CRITIC_ONLY
@@ -39,6 +38,7 @@ from jaxrl_envs.spaces import CRITIC_ONLY
 _MJX_STEP, _NATIVE_STEP = 0.01, 0.002
 _NOISE = Readings(gyro=0.1, gravity=0.03, joint_pos=0.01, joint_vel=0.5)  # pyright: ignore
 _VELOCITY_SMOOTHING, _DRIFT_SMOOTHING = 0.8, 0.93
+_STRIDE = 0.72
 _STEADY = 0.2
 """With no command, the robot should stand below this speed, and step at twice it."""
 
@@ -63,12 +63,13 @@ class Joystick(device.JaxEnv):
     frames_per_second = 1 / CONTROL_STEP
     outcomes = ("fell", "distance")
 
-    def __init__(self, robot: Robot, settings: JoystickSettings, native: bool) -> None:
-        self.settings, self.body, self.native = settings, Body(robot), native
+    def __init__(self, body: Body, settings: JoystickSettings, native: bool) -> None:
+        self.settings, self.body, self.native = settings, body, native
         self.kinematics, self.build = Kinematics(self.body), Build.of(self.body)
         simulator, step = (native_physics, _NATIVE_STEP) if native else (mjx_physics, _MJX_STEP)
         self.physics = simulator(self.body, CONTROL_STEP, settings.physics_step or step)
-        gait = Gait(*(max(round(steps * self.build.size**0.5), 2) for steps in (15, 3)))
+        half = round((settings.stride or _STRIDE * self.build.pace) / CONTROL_STEP / 2)
+        gait = Gait(half - (support := max(round(half / 6), 2)), support)
         self.controller = Controller(
             self.body.pose, gait, settings.history, settings.action_smoothing
         )
@@ -125,6 +126,7 @@ class Joystick(device.JaxEnv):
         terms = rewards.terms(
             truth, state.command, phase, state.stands, gait, self.body, self.build
         )
+        terms["drift"] *= data  # First steps are clumsy, and it would keep a beginner still.
         terms = {name: settings.rewards[name] * x for name, x in terms.items()}
 
         command, shove = conditions.draw_events(

@@ -18,9 +18,9 @@ WEIGHTS = {
     "drift": 0.2,
     "turning": 0.11,
     "footing": 0.14,
-    "foot_force": 0.11,
+    "foot_force": 0.14,
     "foot_speed": 0.11,
-    "clearance": 0.14,
+    "clearance": 0.18,
     "upright": 0.04,
     "height": 0.02,
     "posture": 0.03,
@@ -65,7 +65,7 @@ def terms(
     build: Build,
 ) -> dict[str, Array]:
     """One for each of `WEIGHTS`."""
-    error, lift = truth.velocity - command, _LIFT * build.size**0.5 * build.pace
+    error, lift = truth.velocity - command, _LIFT * build.pace**2
     clocks = jnp.where(stands, 1, gait.clocks(phase))
     arches = rewards.arch(jnp.where(stands, 0, gait.swung(phase)), lift)
     left, right = truth.posture.feet

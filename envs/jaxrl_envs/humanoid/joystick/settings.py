@@ -27,6 +27,9 @@ class JoystickSettings(Settings):
     randomization: float = setting(1.0, "of starts, links, joints and motors", low=0, high=1)
     observation_noise: float = setting(1.0, "scales the sensors' noise", low=0, high=100)
     curriculum: float = setting(0.5, "share of training in which all that grows", low=0, high=1)
+    stride: float | None = setting(
+        None, "seconds for a step of each foot; none suits the legs", low=0.2, high=3
+    )
     history: int = setting(3, "steps of sensor readings in an observation", low=1, high=50)
     action_smoothing: float = setting(0.4, "the last action's share of the target", low=0, high=1)
     rewards: dict[str, float] = setting({}, "changes to the weights of the reward's terms")  # noqa: RUF009
