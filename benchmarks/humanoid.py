@@ -1,10 +1,11 @@
 """Humanoid policies on 100 fresh episodes: on MJX, in native MuJoCo, and on the published models.
 
 Pushes, noise and randomisation are on throughout. Everything is computed here from the recorded
-positions and forces, apart from the count of targets.
+positions and forces, apart from the count of targets. A run of several seeds has a figure for each.
 """
 
 import argparse
+import functools
 import tempfile
 from typing import NamedTuple
 
@@ -30,10 +31,10 @@ class Record(NamedTuple):
     measures: dict
 
 
-def record(policy, env, seed):
+def record(policies, env, seed):
     @jax.jit
-    @jax.vmap
-    def play(key):
+    @functools.partial(jax.vmap, in_axes=(None, 0))
+    def play(policy, key):
         def step(carry, key):
             state, observation, memory, over = carry
             action, memory = policy.act(observation[None], memory)
@@ -47,7 +48,8 @@ def record(policy, env, seed):
         start = *reset_one(env, keys[0], data), policy.initial_memory(1), False
         return jax.lax.scan(step, start, keys[1:])[1]
 
-    return jax.device_get(play(jax.random.split(jax.random.key(seed), EPISODES)))
+    keys = jax.random.split(jax.random.key(seed), EPISODES)
+    return [jax.device_get(play(policy, keys)) for policy in policies]
 
 
 def count(passed, r):
@@ -141,6 +143,11 @@ def main():
     print(f"| Policy | Setting | Measure | {' | '.join(columns)} |\n{'|---' * (3 + len(columns))}|")
     for path in options.runs:
         run = jaxrl.load(path)
+        policies = [run.policy]
+        if run.config.seeds > 1:
+            policies = [
+                jax.tree.map(lambda x, i=i: x[i], run.policy) for i in range(run.config.seeds)
+            ]
         name = run.config.env.removeprefix("mujoco/")
         task = name.partition("_")[2]
         for arguments, judge in TRIALS[f"jvrc_{task}" if task else "h1"]:
@@ -152,10 +159,11 @@ def main():
                         own["robot"] = published(name.partition("_")[0], options.published, scratch)
                     prefix = "" if column == "mjx" else "mujoco/"
                     env = jaxrl.make_env(prefix + name, **own | arguments)
-                results.append(judge(record(run.policy, env, options.seed)))
+                results.append(list(map(judge, record(policies, env, options.seed))))
             setting = " ".join(f"`{key}={value}`" for key, value in arguments.items())
-            for measure in results[0]:
-                cells = [f"`{name}`", setting, measure, *(str(x[measure]) for x in results)]
+            for measure in results[0][0]:
+                figures = (", ".join(str(x[measure]) for x in seeds) for seeds in results)
+                cells = [f"`{name}`", setting, measure, *figures]
                 print(f"| {' | '.join(cells)} |", flush=True)
 
 

@@ -10,13 +10,13 @@ from jaxtyping import Array, Float, Key
 from jaxrl_envs.humanoid.body import Body
 from jaxrl_envs.humanoid.ground import Ground
 from jaxrl_envs.humanoid.joystick.build import Build
-from jaxrl_envs.humanoid.joystick.controller import CONTROL_STEP
+from jaxrl_envs.humanoid.joystick.controller import CONTROL_STEP, is_moving
 from jaxrl_envs.humanoid.joystick.settings import JoystickSettings
 from jaxrl_envs.humanoid.physics import Dynamics
 from jaxrl_envs.humanoid.randomization import uniforms
 
-_COMMAND_SECONDS, _SHOVE_SECONDS = 2.5, 4.0
-"""Between two of each, on average."""
+_COMMAND_SECONDS, _SHOVE_SECONDS = 3.5, 7.0
+"""Between two of each, on average. A robot that is told to stand is shoved twice as often."""
 
 
 class Conditions(NamedTuple):
@@ -32,21 +32,23 @@ class Conditions(NamedTuple):
 
 def difficulty(progress: Array, settings: JoystickSettings) -> Array:
     """From 0 to 1. The robot first learns to walk with little in its way."""
-    return jnp.minimum(0.1 + 0.9 * (progress / max(settings.curriculum, 1e-9)) ** 2, 1)
+    return jnp.minimum(0.1 + 0.9 * (progress / max(settings.curriculum, 1e-9)) ** 1.5, 1)
 
 
 def draw_conditions(
     key: Key[Array, ""], body: Body, build: Build, settings: JoystickSettings, level: Array
 ) -> Conditions:
     model, joints, links = body.model, body.pose.shape, (body.model.nbody - 1,)
-    scalars, mass, shift, strength, offsets, damping, friction = uniforms(
-        key, (10,), links, (*links, 3), joints, joints, joints, joints
+    hardships, scalars, mass, shift, strength, offsets, damping, friction = uniforms(
+        key, (5,), (6,), links, (*links, 3), joints, joints, joints, joints
     )
-    load, delay, grip, bump, spacing, steep, bearing, seed, motors, rough = (scalars + 1) / 2
-    scale, short = settings.randomization * level, min(build.size, 1)
+    # Each is absent from most episodes. All at once would teach only caution.
+    load, delay, slip, bump, steep = level * jnp.maximum((hardships - 0.2) / 0.8, 0)
+    grip, spacing, bearing, seed, motors, unlike = (scalars + 1) / 2
+    scale, short = settings.randomization * level * unlike, min(build.size, 1)
 
     masses = model.body_mass[1:].astype("f4")
-    payload = level * settings.payload * (1.25 * load - 0.25) * masses.sum()
+    payload = settings.payload * load * masses.sum()
     reach = build.size * np.array([0.03] + [0.005] * (len(masses) - 1), "f4")[:, None]
     dynamics = Dynamics(
         1 + 0.1 * scale * mass + payload * _payload_shares(masses) / masses,
@@ -59,16 +61,16 @@ def draw_conditions(
     low, high = settings.friction
     direction = jnp.stack([jnp.cos(2 * np.pi * bearing), jnp.sin(2 * np.pi * bearing)])
     ground = Ground(
-        slope=jnp.tan(level * np.radians(settings.slope) * _often_zero(steep)) * direction,
-        bump=level * settings.roughness * short * jnp.sqrt(bump) * (rough < 0.6),
+        slope=jnp.tan(np.radians(settings.slope) * steep) * direction,
+        bump=settings.roughness * short * bump,
         spacing=short * (0.07 + 0.25 * spacing**2),
         seed=(seed * 2**24).astype(jnp.uint32),
-        friction=high + (low - high) * grip * (0.5 + level / 2),
+        friction=high + (low - high) * jnp.maximum(slip, grip / 2),
     )
     return Conditions(
         dynamics,
         ground,
-        delay=level * delay * settings.delay / CONTROL_STEP,
+        delay=delay * settings.delay / CONTROL_STEP,
         strength=1 + scale * (0.1 * strength + 0.2 * (motors - 0.5)),
         offsets=0.015 * scale * offsets,
     )
@@ -95,9 +97,10 @@ def draw_events(
 ) -> tuple[Float[Array, " 3"], Float[Array, " 2"]]:
     """The next command, and what a shove adds to the root's velocity. Both come at any phase."""
     coins, draws, (bearing, strength) = uniforms(key, (2,), (7,), (2,))
-    chances = CONTROL_STEP / np.array([_COMMAND_SECONDS, _SHOVE_SECONDS], "f4")
+    rates = 1 / _COMMAND_SECONDS, jnp.where(is_moving(command), 1, 2) / _SHOVE_SECONDS
+    chances = CONTROL_STEP * jnp.array(rates)
     changes, shoved = abs(coins) < level * chances  # Each is noise in a beginner's advantages.
-    speed = shoved * level * settings.shoves * build.pace * abs(strength)
+    speed = shoved * level * settings.shoves * build.pace * abs(strength) ** 0.7
     shove = speed * jnp.stack([jnp.cos(np.pi * bearing), jnp.sin(np.pi * bearing)])
     return jax.lax.select(changes, draw_command(draws, build, settings, level), command), shove
 
@@ -109,7 +112,3 @@ def _payload_shares(masses: np.ndarray) -> np.ndarray:
 
 def _most_friction(body: Body) -> np.ndarray:
     return 2 * body.model.dof_frictionloss[body.speeds].astype("f4") + 0.004 * body.kp
-
-
-def _often_zero(uniform: Array) -> Array:
-    return jnp.maximum(2 * uniform - 1, 0) ** 0.5

@@ -13,7 +13,7 @@ from jaxrl_envs.protocol import Reflection
 
 _PAIR, _FEET = Reflection([1, 0], [1, 1]), Reflection([3, 4, 5, 0, 1, 2], [1, -1, 1] * 2)
 REFLECTION = joined(
-    *(SHIFT, SHIFT, _FEET, COMMAND, Reflection([0, 1], [1, -1]), SHIFT, _PAIR, _PAIR, _PAIR),
+    *(SHIFT, SHIFT, _FEET, COMMAND, COMMAND, SHIFT, _PAIR, _PAIR, _PAIR),
     Reflection(range(7), [1] * 7),
 )
 

@@ -105,7 +105,7 @@ class Joystick(device.JaxEnv):
         lift, rest = clear - posture.lowest, jnp.zeros(body.model.nv)
         posture = posture._replace(feet=posture.feet.at[:, 2].add(lift), lowest=clear)
         motion, zeros = Motion(qpos.at[2].add(lift), rest, rest, jnp.zeros(2)), 0 * angles
-        still = jnp.zeros(3), jnp.zeros(2)
+        still = jnp.zeros((2, 3))
         state = State(
             motion,
             drawn,
@@ -126,7 +126,9 @@ class Joystick(device.JaxEnv):
         terms = rewards.terms(
             truth, state.command, phase, state.stands, gait, self.body, self.build
         )
-        terms["drift"] *= data  # First steps are clumsy, and it would keep a beginner still.
+        # A beginner is paid most for lifting its feet, or it settles for a shuffle.
+        terms["clearance"] *= 2 - data
+        terms["drift"] *= data
         terms = {name: settings.rewards[name] * x for name, x in terms.items()}
 
         command, shove = conditions.draw_events(
@@ -187,7 +189,7 @@ class Joystick(device.JaxEnv):
         travel = jnp.append(shift, wrap(yaw - yaw_of(before.rotation)))
         velocity = along_heading(travel, yaw) / CONTROL_STEP
         velocity += _VELOCITY_SMOOTHING * (state.truth.velocity - velocity)
-        drift = (velocity - state.command)[:2]
+        drift = velocity - state.command
         drift += _DRIFT_SMOOTHING * (state.truth.drift - drift)
         torque, change = drive.torque(motion, body), action - state.memory.action
         truth = self._truth(motion, posture, drawn, velocity, drift, torque, change, before.feet)

@@ -15,12 +15,12 @@ from jaxrl_envs.humanoid.kinematics import Posture, along_heading, yaw_of
 
 WEIGHTS = {
     "velocity": 0.2,
-    "drift": 0.2,
-    "turning": 0.11,
+    "drift": 0.35,
+    "turning": 0.14,
     "footing": 0.14,
     "foot_force": 0.14,
     "foot_speed": 0.11,
-    "clearance": 0.18,
+    "clearance": 0.24,
     "upright": 0.04,
     "height": 0.02,
     "posture": 0.03,
@@ -43,7 +43,7 @@ class Truth(NamedTuple):
     """Of the root, above the ground under the feet."""
     velocity: Float[Array, " 3"]
     """Forwards, leftwards and in yaw, smoothed."""
-    drift: Float[Array, " 2"]
+    drift: Float[Array, " 3"]
     """The velocity less the command, over about a stride, in which the body's sway cancels."""
     spin: Float[Array, " 3"]
     angles: Float[Array, " J"]
@@ -75,7 +75,8 @@ def terms(
     load = abs(truth.torque) / np.minimum(abs(body.torque_range).min(0), 2 * body.kp)
     return {
         "velocity": _tracking(error[:2] / build.pace, 4, 40),
-        "drift": jnp.exp(-4 * jnp.linalg.norm(truth.drift) / build.pace),
+        "drift": 0.75 * jnp.exp(-3 * jnp.linalg.norm(truth.drift[:2]) / build.pace)
+        + 0.25 * jnp.exp(-2 * abs(truth.drift[2])),
         "turning": _tracking(error[2], 2, 20),
         "foot_force": rewards.foot_force(clocks, truth.foot_loads),
         "foot_speed": rewards.foot_speed(clocks, truth.foot_speeds / build.pace),
