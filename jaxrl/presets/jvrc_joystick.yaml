@@ -4,15 +4,15 @@ env: jvrc_joystick
 total_steps: 4e7
 num_envs: 256
 num_steps: 24
-num_epochs: 2
-num_minibatches: 6
+num_epochs: 3
+num_minibatches: 4
 hidden_sizes: [128, 128]
 activation: relu
 initial_std: 0.25
-learning_rate: 9e-4
+learning_rate: 7e-4
 max_grad_norm: 1
 gamma: 0.98
 gae_lambda: 0.9
-entropy_coef: 0.005
+entropy_coef: 0.007
 mirror_coef: 30
 mirror_augmentation: true

@@ -62,7 +62,7 @@ def chain_forward(body: Body, model: Any, newton_steps: int) -> Forward:
     links, order = chains.Links.of(model), np.argsort(body.feet)
     soles = np.moveaxis(body.soles[order].reshape(2, 4, 3), 0, -1)[..., None]
     with jax.ensure_compile_time_eval():
-        soles = np.asarray(links.origin[-1] + apply(links.frame[-1], soles))
+        soles = np.asarray(links.origin[-1] + apply(links.frame[-1], jnp.asarray(soles)))
     hinge = model.jnt_qposadr[1:]
     rest, slack, springs, limited, low, high, weights = (
         x[:, None].astype("f4")
@@ -91,7 +91,7 @@ def chain_forward(body: Body, model: Any, newton_steps: int) -> Forward:
         force = applied - bias - jnp.pad(passive, ((6, 0), (0, 0)))
 
         origin = motion.qpos[:3, None]
-        corners = backend.materialize(origin + ankles + apply(frames, soles))
+        corners = backend.materialize(origin + ankles + apply(frames, soles))  # pyright: ignore
         gaps, points, axes, friction = backend.materialize(touch(corners, under))
         normal, first, second = (axes[:, None, i] for i in range(3))
         along, across = EDGES.T[..., None, None, None]

@@ -105,7 +105,8 @@ def place(
 
     def extend(parent: tuple[Matrix, Vector], link: tuple[Matrix, Vector]) -> tuple[Any, Any]:
         (frame, anchor), (turn, offset) = parent, link
-        return ((spatial.product(frame, turn), anchor + apply(frame, offset)),) * 2
+        child = spatial.product(frame, turn), anchor + apply(frame, offset)
+        return child, child
 
     turns = spatial.turn(links.axis, angles)
     start = rotation + jnp.zeros_like(turns[0]), jnp.zeros_like(shift[0])
@@ -144,7 +145,7 @@ def _scan(step: Callable[[Any, Any], Any], start: Any, links: Any, reverse: bool
 def _outwards(start: Vector, steps: Vector, reverse: bool = False) -> Vector:
     """Running sums along each chain."""
     start += jnp.zeros_like(steps[0])
-    return jax.lax.scan(lambda x, step: (x + step,) * 2, start, steps, reverse=reverse)[1]
+    return jax.lax.scan(lambda x, step: (x + step, x + step), start, steps, reverse=reverse)[1]
 
 
 def _both(x: Array) -> Array:

@@ -102,13 +102,13 @@ def test_commands_and_shoves_come_at_their_rates_and_grow_with_the_curriculum(qu
 
     (commands, shoves), (_, early) = draw(1.0), draw(conditions.difficulty(0.0, settings))
     fresh, speeds = commands[commands[:, 0] != 9], np.linalg.norm(shoves, axis=1)
-    assert 4000 / len(fresh) == pytest.approx(3.5, rel=0.1)
-    assert 4000 / np.count_nonzero(speeds) == pytest.approx(7, rel=0.1)
+    assert 4000 / len(fresh) == pytest.approx(3, rel=0.1)
+    assert 4000 / np.count_nonzero(speeds) == pytest.approx(5, rel=0.1)
     assert (fresh.min(0) < np.array([-0.5, -0.3, -1])).all()
     assert (fresh.max(0) > np.array([1, 0.3, 1])).all()
     assert 0.2 < (~fresh.any(1)).mean() < 0.3 and speeds.max() > 1
     hit = np.array(early.any(1))
-    assert 4000 / hit.sum() == pytest.approx(70, rel=0.3)
+    assert 4000 / hit.sum() == pytest.approx(50, rel=0.3)
     np.testing.assert_allclose(early[hit], 0.1 * shoves[hit], atol=1e-6)
 
 

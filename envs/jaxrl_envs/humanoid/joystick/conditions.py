@@ -15,7 +15,7 @@ from jaxrl_envs.humanoid.joystick.settings import JoystickSettings
 from jaxrl_envs.humanoid.physics import Dynamics
 from jaxrl_envs.humanoid.randomization import uniforms
 
-_COMMAND_SECONDS, _SHOVE_SECONDS = 3.5, 7.0
+_COMMAND_SECONDS, _SHOVE_SECONDS = 3.0, 5.0
 """Between two of each, on average. A robot that is told to stand is shoved twice as often."""
 
 
@@ -32,7 +32,7 @@ class Conditions(NamedTuple):
 
 def difficulty(progress: Array, settings: JoystickSettings) -> Array:
     """From 0 to 1. The robot first learns to walk with little in its way."""
-    return jnp.minimum(0.1 + 0.9 * (progress / max(settings.curriculum, 1e-9)) ** 1.5, 1)
+    return jnp.minimum(0.1 + 0.9 * progress / max(settings.curriculum, 1e-9), 1)
 
 
 def draw_conditions(
@@ -89,7 +89,7 @@ def draw_command(
         low + (high - low) * abs(uniform[:3]),
         abs(uniform[3:6]) > np.array([0.2, 0.4, 0.4], "f4"),
     )
-    return jnp.minimum(0.35 + level, 1) * speeds * kept * (abs(uniform[6]) > 0.2)
+    return jnp.minimum(0.35 + 1.5 * level, 1) * speeds * kept * (abs(uniform[6]) > 0.2)
 
 
 def draw_events(
@@ -100,7 +100,7 @@ def draw_events(
     rates = 1 / _COMMAND_SECONDS, jnp.where(is_moving(command), 1, 2) / _SHOVE_SECONDS
     chances = CONTROL_STEP * jnp.array(rates)
     changes, shoved = abs(coins) < level * chances  # Each is noise in a beginner's advantages.
-    speed = shoved * level * settings.shoves * build.pace * abs(strength) ** 0.7
+    speed = shoved * level * settings.shoves * build.pace * abs(strength)
     shove = speed * jnp.stack([jnp.cos(np.pi * bearing), jnp.sin(np.pi * bearing)])
     return jax.lax.select(changes, draw_command(draws, build, settings, level), command), shove
 

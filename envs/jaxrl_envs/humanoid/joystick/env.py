@@ -105,7 +105,7 @@ class Joystick(device.JaxEnv):
         lift, rest = clear - posture.lowest, jnp.zeros(body.model.nv)
         posture = posture._replace(feet=posture.feet.at[:, 2].add(lift), lowest=clear)
         motion, zeros = Motion(qpos.at[2].add(lift), rest, rest, jnp.zeros(2)), 0 * angles
-        still = jnp.zeros((2, 3))
+        still = jnp.zeros(3)
         state = State(
             motion,
             drawn,
@@ -113,7 +113,7 @@ class Joystick(device.JaxEnv):
             targets=jnp.tile(body.pose, (math.floor(settings.delay / CONTROL_STEP) + 2, 1)),
             command=(command := conditions.draw_command(command, self.build, settings, data)),
             stands=~is_moving(command),
-            truth=self._truth(motion, posture, drawn, *still, zeros, zeros, posture.feet),
+            truth=self._truth(motion, posture, drawn, still, still, zeros, zeros, posture.feet),
             terms=dict.fromkeys(settings.rewards, jnp.zeros(())),
         )
         return self._observe(noise_key, state)

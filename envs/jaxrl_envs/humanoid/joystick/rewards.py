@@ -14,13 +14,13 @@ from jaxrl_envs.humanoid.joystick.controller import CONTROL_STEP
 from jaxrl_envs.humanoid.kinematics import Posture, along_heading, yaw_of
 
 WEIGHTS = {
-    "velocity": 0.2,
-    "drift": 0.35,
-    "turning": 0.14,
+    "velocity": 0.28,
+    "drift": 0.2,
+    "turning": 0.11,
     "footing": 0.14,
-    "foot_force": 0.14,
+    "foot_force": 0.12,
     "foot_speed": 0.11,
-    "clearance": 0.24,
+    "clearance": 0.13,
     "upright": 0.04,
     "height": 0.02,
     "posture": 0.03,

@@ -19,14 +19,14 @@ class JoystickSettings(Settings):
         (1.1, 0.6, 0.4, 1.1), "of drawn commands: forwards, back, sideways, in yaw", low=0, high=10
     )
     delay: float = setting(0.055, "the most, in seconds", low=0, high=0.2)
-    shoves: float = setting(1.2, "the most that one adds to the speed, in m/s", low=0, high=10)
+    shoves: float = setting(1.25, "the most that one adds to the speed, in m/s", low=0, high=10)
     friction: tuple[float, float] = setting((0.2, 1.2), "the least and the most", above=0, high=5)
     payload: float = setting(0.2, "the most, as a share of the robot's mass", low=0, high=2)
     roughness: float = setting(0.028, "the highest bumps, in metres either way", low=0, high=0.2)
     slope: float = setting(7.0, "the steepest, in degrees", low=0, high=30)
     randomization: float = setting(1.0, "of starts, links, joints and motors", low=0, high=1)
     observation_noise: float = setting(1.0, "scales the sensors' noise", low=0, high=100)
-    curriculum: float = setting(0.55, "share of training in which all that grows", low=0, high=1)
+    curriculum: float = setting(0.5, "share of training in which all that grows", low=0, high=1)
     stride: float | None = setting(
         None, "seconds for a step of each foot; none suits the legs", low=0.2, high=3
     )
