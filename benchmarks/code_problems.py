@@ -1,7 +1,7 @@
 """Problems written for this project, with random cases. Run it to print a set as JSON.
 
-`REFERENCE` has the eleven that the reference implementation names. `TUNING` is what the search
-and the preset were tuned on.
+`reference` has the eleven that the reference implementation names. The preset was tuned on
+`tuning`. The search is tuned and calibrated on `own`, which adds those of `code_everyday.py`.
 """
 
 import argparse
@@ -12,6 +12,9 @@ import math
 import random
 import string
 
+import code_everyday
+from code_everyday import prime
+
 VISIBLE, HIDDEN = 8, 100
 
 
@@ -21,6 +24,19 @@ def text(alphabet, longest=12):
 
 def numbers(low, high):
     return lambda r: [r.randint(low, high) for _ in range(r.randint(2, 8))]
+
+
+def several(draw):
+    return lambda r: [draw(r) for _ in range(r.randint(2, 5))]
+
+
+def grid(r):
+    width = r.randint(2, 4)
+    return several(lambda r: [r.randint(0, 20) for _ in range(width)])(r)
+
+
+def score(r):
+    return text(string.ascii_lowercase, 4)(r), r.randint(0, 15)
 
 
 def sentence(r):
@@ -50,11 +66,20 @@ DRAWS = {
     "char": text("abcd", 1),
     "line": sentence,
     "phrase": maybe_mirrored,
+    "four": lambda r: r.randint(3, 6),
+    "change": lambda r: r.choice([0, 1, 1]) * r.randint(-30, 30),
+    "real": lambda r: round(r.uniform(-20, 40), 1),
+    **dict.fromkeys(("length", "width"), lambda r: round(r.uniform(0.5, 20), 1)),
+    "reals": several(lambda r: round(r.uniform(-5, 9), 2)),
+    "bigs": numbers(1, 999),
+    "few_negative": numbers(-3, 20),
+    "gappy": several(lambda r: r.choice([None, r.randint(1, 9), r.randint(1, 30)])),
+    "words": several(text("aabcdeeinorst", 7)),
+    "ragged": several(numbers(0, 9)),
+    "grid": grid,
+    "scores": several(score),
+    "stock": lambda r: dict(several(score)(r)),
 }
-
-
-def prime(n):
-    return n > 1 and all(n % d for d in range(2, n))
 
 
 def fibonacci(n):
@@ -181,7 +206,9 @@ TUNING = {
 }
 # fmt: on
 
-SETS = {"reference": REFERENCE, "tuning": TUNING}
+SETS = {"reference": REFERENCE, "tuning": TUNING, "wide": code_everyday.WIDE}
+SETS |= {"loops": code_everyday.LOOPS, "tests": code_everyday.TESTS, "hard": code_everyday.HARD}
+SETS["own"] = {name: x for problems in SETS.values() for name, x in problems.items()}
 
 
 def problem(name, docstring, function):

@@ -2,22 +2,38 @@
 
 import contextlib
 import faulthandler
-import json
+import math
+import pickle
 import subprocess
 import sys
 from typing import Any
 
 SECONDS, BYTES = 2, 2**30
+TOLERANCE = 1e-3
+"""Of floats, relative. People round the results in their examples."""
+
+
+def same(found: Any, expected: Any) -> bool:
+    """Equal in value and type, but that any number near enough passes for a float."""
+    kind = type(expected)
+    if kind is float and type(found) in (int, float):
+        return abs(found) < 1e300 and math.isclose(found, expected, rel_tol=TOLERANCE, abs_tol=1e-9)
+    if type(found) is not kind:
+        return kind is int and type(found) is float and found == expected
+    if kind is dict:
+        return found.keys() == expected.keys() and all(
+            same(x, expected[k]) for k, x in found.items()
+        )
+    if kind in (list, tuple):
+        return len(found) == len(expected) and all(map(same, found, expected))
+    return found == expected
 
 
 def passes(code: str, name: str, cases: list[tuple[list[Any], Any]]) -> list[bool | None]:
-    """Whether the function `name` returns each expected result; None once its time is up.
-
-    `True` does not pass for 1.
-    """
-    command, job = [sys.executable, "-I", "-S", __file__], json.dumps([code, name, cases])
-    done = subprocess.run(command, input=job, capture_output=True, text=True, check=False)
-    return [{"1": True, "0": False}.get(verdict) for verdict in done.stdout.ljust(len(cases))]
+    """Whether the function `name` returns each expected result; None once its time is up."""
+    command, job = [sys.executable, "-I", "-S", __file__], pickle.dumps((code, name, cases))
+    done = subprocess.run(command, input=job, capture_output=True, check=False)
+    return [{"1": True, "0": False}.get(x) for x in done.stdout.decode().ljust(len(cases))]
 
 
 def _limit_this_process() -> None:
@@ -33,12 +49,12 @@ def _limit_this_process() -> None:
 
 def _main() -> None:
     _limit_this_process()
-    code, name, cases = json.load(sys.stdin)
+    code, name, cases = pickle.load(sys.stdin.buffer)
     exec(code, namespace := {})
     for arguments, expected in cases:
         right = False
         with contextlib.suppress(Exception):
-            right = repr(namespace[name](*arguments)) == repr(expected)
+            right = same(namespace[name](*arguments), expected)
         print(int(right), end="", flush=True)
 
 

@@ -11,13 +11,11 @@ from jaxtyping import Array, Float
 
 from jaxrl.agents.q_learning.policy import QPolicy
 from jaxrl.core.policy import Policy
-from jaxrl.synthesis.bank import BATCH, USELESS, Bank, padded, put, with_rows
+from jaxrl.synthesis.bank import Bank
+from jaxrl.synthesis.view import BATCH, USELESS, View, padded, put, with_rows
 from jaxrl_envs import spaces
-from jaxrl_envs.codegen.board import Board, Task, Traits, observe, pick
+from jaxrl_envs.codegen.board import Task, Traits, observe, pick
 from jaxrl_envs.codegen.draft import LEAVES, PUSH, RESULTS, SLOTS, Draft, Plan
-
-_ACTIONS_PER_CANDIDATE = 3
-"""At most. Pushes and programs that were run before cost no candidate, but take time."""
 
 
 class Guide(NamedTuple):
@@ -92,40 +90,34 @@ class _Frontier:
         self.ranks, self.chances, self.nodes, self.actions = columns
 
 
-def fits(guide: Guide, board: Board, bank: Bank) -> Iterator[tuple[Draft, bool]]:
-    """Drafts that fit the examples, and whether that is certain, within the budget of `bank`.
+def guided(guide: Guide, bank: Bank, actions: int) -> Iterator[None]:
+    """Enters in `bank` what up to so many `actions` compute. Pauses after each batch.
 
     Of drafts with the same values on their stacks, only the first is extended.
     """
-    for slot in np.flatnonzero(bank.fits[:LEAVES] & ~board.draft.constant[:LEAVES]):
-        yield board.draft._replace(stack=np.roll(np.append(board.draft.stack[1:], slot), 1)), True  # pyright: ignore
-
-    frontier, guide = _Frontier(_ACTIONS_PER_CANDIDATE * bank.budget), jax.device_put(guide)
-    drafts, numbers = pick((board.draft, np.arange(SLOTS) % LEAVES), None, np)
+    view, frontier, guide = View(bank, actions), _Frontier(actions), jax.device_put(guide)
+    drafts, numbers = pick((view.board.draft, np.arange(SLOTS) % LEAVES), None, np)
     nodes, size, tried = with_rows((drafts, numbers), frontier.capacity + 1), 0, 0
     chances, stacks = np.zeros(1, np.float32), set()
     while True:
         if (count := len(chances)) and frontier.capacity:
             rows = padded(np.arange(count))
-            inputs = pick(drafts, rows, np), pick(bank.traits, numbers[rows], np)
-            onward, bonus = pick(_judge(guide, bank.task, *inputs), np.s_[:count], np)
+            inputs = pick(drafts, rows, np), pick(view.traits, numbers[rows], np)
+            onward, bonus = pick(_judge(guide, view.task, *inputs), np.s_[:count], np)
             frontier.add(size, chances[:, None] + onward, bonus)
             put(nodes, np.s_[size : size + count], (drafts, numbers))
             size += count
 
         # Small steps at first, so that the best drafts' children need not wait for many others.
-        count = min(BATCH, 4 + tried // 4, bank.budget - bank.candidates, frontier.capacity)
+        count = min(BATCH, 4 + tried // 4, frontier.capacity)
         if count <= 0 or not len(frontier.ranks):
             return
-        chances, parents, actions = frontier.take(count)
+        chances, parents, taken = frontier.take(count)
         tried += len(chances)
-        drafts, numbers = _take_actions(bank, *pick(nodes, padded(parents), np), actions)
+        drafts, numbers = _take_actions(view, *pick(nodes, padded(parents), np), taken)
+        yield
         on_stack = np.take_along_axis(numbers, drafts.stack, 1)
         tops = on_stack[:, 0]
-        found = np.flatnonzero((tops != USELESS) & bank.fits[tops] & ~drafts.pushed)
-        for row in found:
-            yield pick(drafts, row, np), bank.is_certain(tops[row])
-
         keys = np.column_stack([np.where(drafts.stack < 0, -1, on_stack), drafts.pushed])
         kept = []
         for row in np.flatnonzero((tops != USELESS) & (drafts.size < RESULTS)):
@@ -135,11 +127,12 @@ def fits(guide: Guide, board: Board, bank: Bank) -> Iterator[tuple[Draft, bool]]
         drafts, numbers, chances = pick((drafts, numbers, chances), kept, np)
 
 
-def _take_actions(bank: Bank, drafts: Any, numbers: Any, actions: Any) -> tuple[Any, Any]:
+def _take_actions(view: View, drafts: Any, numbers: Any, actions: Any) -> tuple[Any, Any]:
     """The drafts that follow, and the numbers of their slots' values."""
     plans, after = pick(_extend(drafts, padded(actions)), np.s_[: len(actions)], np)
     rows = np.flatnonzero(plans.operation != PUSH)
     operands = np.take_along_axis(numbers[rows], plans.operands[rows], 1)
-    results = bank.compute(plans.operation[rows], operands, plans.kind[rows])
-    numbers[rows, LEAVES + drafts.size[rows]] = results
-    return after, numbers[: len(actions)]
+    results, slots = view.compute(plans.operation[rows], operands), LEAVES + drafts.size[rows]
+    numbers[rows, slots], types = results, after.types.copy()
+    types[rows, slots] = view.types(results)  # An entry of a list need not be an int here.
+    return after._replace(types=types), numbers[: len(actions)]

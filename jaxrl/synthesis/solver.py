@@ -1,55 +1,42 @@
-"""From a problem to Python that has passed its visible cases."""
+"""From a problem to Python that has passed its visible cases, with how far to trust it."""
 
+import contextlib
 import logging
 import os
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-import jax
-import numpy as np
-
 from jaxrl.runs.store.loading import Run, locate, open_run
-from jaxrl.synthesis import cpython, search
-from jaxrl.synthesis.bank import Bank
+from jaxrl.synthesis import writing
+from jaxrl.synthesis.bank import Bank, Meter, SpentError
+from jaxrl.synthesis.cpython import same
+from jaxrl.synthesis.kinds import UNKNOWN, kind_of
+from jaxrl.synthesis.prior import Prior
+from jaxrl.synthesis.probes import probes
+from jaxrl.synthesis.ranking import Behaviour, Ranking
+from jaxrl.synthesis.rounds import rounds
+from jaxrl.synthesis.search import Guide
 from jaxrl_envs import UsageError
-from jaxrl_envs.codegen.board import Board
-from jaxrl_envs.codegen.draft import LEAVES, Draft
-from jaxrl_envs.codegen.encoding import (
-    EncodedProblem,
-    constant_source,
-    encode_problem,
-    essential_arguments,
-    shown_cases,
-    source,
-)
+from jaxrl_envs.codegen.encoding import essential_arguments, labels_of, shown_cases
+from jaxrl_envs.codegen.limits import with_lists
 from jaxrl_envs.codegen.problems import Case, Problem, Refusal, Source, read_problems, report
 from jaxrl_envs.support.errors import positive_integer
 from jaxrl_envs.support.precision import in_32_bits
 
 _log = logging.getLogger(__name__)
 
-SHIPPED, BUDGET, MAX_BUDGET = "pretrained/codegen", 10_000, 1_000_000
+SHIPPED, BUDGET, MAX_BUDGET = "pretrained/codegen", 100_000, 1_000_000
+GUESS, SURE = 0.5, 0.9
+"""Confidences: below the first an answer is a guess, and from the second it needs no question."""
 
-_PATIENCE = 30
-"""After so many fits have failed in CPython, it gets no more of those that only it can judge,
-since they pass the interpreter's bounds."""
+_SHOWN, _COLUMNS, _PROBES = 10, 8, 40
+"""The most cases that a search runs on; the fewest inputs, with probes; and those of a ranking."""
 
-_TIMEOUT_COST = 10
-"""A fit that runs out of time counts as so many more failures."""
-
-_EXTRA_CANDIDATES = 300
-"""Candidates that are tried after a fit, for a better one."""
-
-Fits = Iterator[tuple[Draft, bool]]
-"""Drafts that fit the shown cases, and whether that is certain."""
-
-Search = Callable[[Board, Bank], Fits]
-
-_board, _needed = jax.jit(EncodedProblem.board), jax.jit(lambda draft: draft.needed)
+_ALTERNATIVES, _PATIENCE = 3, 12
+"""The last is how many fits may fail in CPython."""
 
 
-class Solution(NamedTuple):
+class _Fields(NamedTuple):
     function_name: str
     code: str | None
     candidates: int
@@ -58,24 +45,45 @@ class Solution(NamedTuple):
     """Why the problem was not attempted."""
 
 
+class Solution(_Fields):
+    """It unpacks into those four fields alone."""
+
+    confidence: float = 0.0
+    alternatives: Sequence[str] = ()
+    question: list[Any] | None = None
+
+    def _asdict(self) -> dict[str, Any]:  # pyright: ignore[reportIncompatibleMethodOverride]
+        more = {"confidence": self.confidence, "alternatives": list(self.alternatives)}
+        return super()._asdict() | more | {"question": self.question}
+
+    def __repr__(self) -> str:
+        return f"Solution({', '.join(f'{name}={x!r}' for name, x in self._asdict().items())})"
+
+
 def solve(
-    problems: Source, run: str | os.PathLike[str] = SHIPPED, budget: int = BUDGET
+    problems: Source,
+    run: str | os.PathLike[str] = SHIPPED,
+    budget: int = BUDGET,
+    examples: int | None = None,
 ) -> list[Solution]:
     """Writes a Python function for each problem, by a search that a DQN guides.
 
-    The first call compiles the search.
+    The first call compiles the network.
 
     Args:
-        problems: A JSON file, or the list that one holds. Each problem has a `function_name` and
-            `test_cases`, pairs of arguments and result, and may have `parameters` and a
-            `docstring`.
+        problems: A Python file of stubs, a JSON file, or the list that one holds. Each problem
+            has a `function_name` and `test_cases`, pairs of arguments and result, and may have
+            `parameters` and a `docstring`, whose `>>>` examples are cases too.
         run: A DQN that was trained on `codegen`.
         budget: The most programs to try on each problem.
+        examples: How many of each problem's cases to use, from the first; None is all.
 
     Returns:
         For each problem its `function_name`; its `code`, which has passed the visible cases in
         CPython, or else is None; the number of `candidates` tried; and an `error` if the problem
-        was not attempted.
+        was not attempted. Its `confidence` is the chance that the code is right on other inputs
+        too. Up to three `alternatives` also pass, but behave differently, and the `question` is
+        a list of arguments on which the first of them and the code disagree, or None.
 
     Example:
         >>> cases = [["abc", "ABC"], ["Abc", "ABC"], ["hello", "HELLO"]]
@@ -85,8 +93,9 @@ def solve(
             return text.upper()
     """
     budget = positive_integer(budget, "budget", MAX_BUDGET)
-    parsed, guided = read_problems(problems), guided_by(open_writer(run))
-    return [solve_one(problem, guided, budget) for problem in parsed]
+    examples = None if examples is None else positive_integer(examples, "examples")
+    parsed, guide = read_problems(problems), guide_of(open_writer(run))
+    return [solve_one(first_cases(problem, examples), guide, budget) for problem in parsed]
 
 
 def open_writer(path: str | os.PathLike[str]) -> Run:
@@ -100,106 +109,108 @@ def open_writer(path: str | os.PathLike[str]) -> Run:
     return open_run(path, env_args={"problems": [any_problem], "eval_problems": None})
 
 
-def guided_by(run: Any) -> Search:
-    guide = search.Guide(run.policy, run.config.teacher_temperature, run.env.rules.max_steps)
-    return partial(search.fits, guide)
+def guide_of(run: Any) -> Guide:
+    return Guide(run.policy, run.config.teacher_temperature, run.env.rules.max_steps)
 
 
-@in_32_bits
-def solve_one(problem: Problem | Refusal, find: Search, budget: int) -> Solution:
-    """Searches among at most `budget` programs.
+def first_cases(problem: Any, count: int | None) -> Problem | Refusal:
+    return (
+        problem if isinstance(problem, Refusal) else problem._replace(cases=problem.cases[:count])
+    )
 
-    If a fit fails only cases that the device had no room for, it starts again with one of them.
-    """
+
+def solve_one(
+    problem: Problem | Refusal,
+    guide: Guide | None,
+    budget: int,
+    progress: Callable[[int], Any] = lambda candidates: None,
+) -> Solution:
+    """Searches among at most `budget` programs."""
     report(problem)
     if isinstance(problem, Refusal):
         return Solution(problem.name, None, 0, problem.reason)
-    if len(problem.cases) > 2 and _distinct_results(problem) == 1:
+    if len(problem.cases) > 2 and len({repr(y) for _, y in problem.cases}) == 1:
         _log.warning("%r: all its cases have the same result", problem.name)
-        code = constant_source(problem, problem.cases[0][1])
-        passed = all(cpython.passes(code, problem.name, problem.cases))
-        return Solution(problem.name, code if passed else None, 1)
-    problem, spent = problem._replace(hidden=[]), 0
-    shown = shown_cases(problem)
-    while spent < budget:
-        board = jax.device_get(_board(encode_problem(problem, shown)))
-        bank = Bank(board, budget - spent)
-        judge, fits = _Judge(problem, board), find(board, bank)
-        program, missed = _first_to_pass(judge, fits, shown)
-        if program and not judge.is_final(program):
-            bank.budget = min(bank.budget, bank.candidates + _EXTRA_CANDIDATES)
-            program = _improve(judge, fits, program)
-        spent += max(bank.candidates, 1)
+    return answer(problem, search(problem, guide, budget, progress))
+
+
+@in_32_bits
+def search(
+    problem: Problem, guide: Guide | None, budget: int, progress: Callable[[int], Any]
+) -> Ranking:
+    """If all likely fits fail a case that it had no room for, it starts again with that one."""
+    labels, meter = labels_of(problem.cases), Meter(budget)
+    cases = [(with_lists(x), y == labels[1] if labels else with_lists(y)) for x, y in problem.cases]
+    inputs, results = zip(*cases, strict=True)
+    kinds = "".join(map(kind_of, [*zip(*inputs, strict=True), results]))
+    prior, others = Prior(f"{problem.name} {problem.docstring}", kinds), probes(inputs, _PROBES)
+    shown = shown_cases(problem._replace(cases=cases), _SHOWN)
+    while True:
+        inputs, results = zip(*shown, strict=True)
+        bank = Bank([*inputs, *others[: max(_COLUMNS - len(shown), 2)]], results, prior, meter)
+        ranking, missed = Ranking(bank, others, essential_arguments(problem)), None
+        if len(cases) > 2 and results.count(results[0]) == len(results) and bank.kind != "B":
+            bank.fits[:] = [bank.constant(results[0])]
+            return ranking
+        unseen = [case for case in cases if case not in shown]
+        with contextlib.suppress(SpentError):
+            for covered in rounds(bank, guide):
+                progress(meter.spent)
+                if (missed := _refute(ranking, unseen)) or _is_settled(ranking, covered):
+                    break
         if not missed:
-            return Solution(problem.name, program.code if program else None, spent)
+            _refute(ranking, unseen)
+            return ranking
         shown = [*shown[1:], missed]
-    return Solution(problem.name, None, spent)
 
 
-class _Program(NamedTuple):
-    """A fit as Python."""
-
-    code: str
-    ignored_arguments: int
-    operations: int
-
-    @property
-    def cost(self) -> tuple[int, int, int]:
-        """It is best to ignore no argument, and then to be small."""
-        return self.ignored_arguments, self.operations, len(self.code)
+def _refute(ranking: Ranking, cases: list[Case]) -> Case | None:
+    """Marks the fits that fail one of `cases`. Returns such a case if all the likely ones do."""
+    missed, inputs, known = [], [x for x, _ in cases], {}
+    for fit in (fits := ranking.fits() if cases else []):
+        pairs = zip(fit.term.on(inputs, known), cases, strict=True)
+        if failed := [case for y, case in pairs if y is not UNKNOWN and not same(y, case[1])]:
+            ranking.refuted.add(fit.term)
+            missed.append(failed[0])
+    return missed[0] if missed and len(missed) == len(fits) else None
 
 
-class _Judge:
-    """Prints fits and runs them on all of a problem's cases, and loses patience as they fail."""
-
-    def __init__(self, problem: Problem, board: Board) -> None:
-        self.problem, self.board, self.patience = problem, board, _PATIENCE
-        self.arguments = essential_arguments(problem)
-
-    def program(self, draft: Draft) -> _Program:
-        needed = np.asarray(_needed(draft))
-        ignored, operations = int(np.sum(~needed[self.arguments])), int(needed[LEAVES:].sum())
-        return _Program(source(self.problem, self.board, draft), ignored, operations)
-
-    def is_final(self, program: _Program) -> bool:
-        """Where few results differ, programs fit by chance, and the likeliest is the safest."""
-        return not program.ignored_arguments and _distinct_results(self.problem) <= 3
-
-    def failed_cases(self, code: str) -> list[Case]:
-        name, cases = self.problem.name, self.problem.cases
-        verdicts = cpython.passes(code, name, cases)
-        failed = [case for case, right in zip(cases, verdicts, strict=True) if not right]
-        self.patience -= bool(failed)
-        if None in verdicts:
-            self.patience -= _TIMEOUT_COST
-            slow = verdicts.index(None) + 1
-            _log.warning("%r: a fit took over %d s by case %d", name, cpython.SECONDS, slow)
-        return failed
+def _is_settled(ranking: Ranking, covered: float) -> bool:
+    """Whether the best fit is sure, or all that is left to try costs much more."""
+    if not (behaviours := ranking.behaviours()):
+        return False
+    (fits, chance), spent = behaviours[0], ranking.bank.meter.spent
+    exhausted = covered > fits[0].term.cost + 4
+    sure = chance > SURE and not ranking.ignored(fits[0].term)
+    return (spent > 1500 and sure) or (spent > 20_000 and (exhausted or chance > 0.7))
 
 
-def _first_to_pass(
-    judge: _Judge, fits: Fits, shown: list[Case]
-) -> tuple[_Program | None, Case | None]:
-    """The first fit to pass in CPython, or else a failed case that the search was not shown."""
-    for draft, certain in fits:
-        if certain or judge.patience > 0:
-            program = judge.program(draft)
-            if not (failed := judge.failed_cases(program.code)):
-                return program, None
-            if not any(case in shown for case in failed):
-                return None, failed[0]
-    return None, None
-
-
-def _improve(judge: _Judge, fits: Fits, best: _Program) -> _Program:
-    """The cheapest of `best` and those of the remaining fits that pass."""
-    for program in (judge.program(draft) for draft, certain in fits if certain):
-        if program.cost < best.cost and not judge.failed_cases(program.code):
-            best = program
-            if judge.is_final(best):
+def answer(problem: Problem, ranking: Ranking) -> Solution:
+    """The likeliest behaviours that pass in CPython."""
+    labels, codes, passed, failures = labels_of(problem.cases), [], list[Behaviour](), 0
+    for behaviour in (behaviours := ranking.behaviours()):
+        if len(codes) > _ALTERNATIVES or failures > _PATIENCE:
+            break
+        if codes and behaviour.chance < 1e-4 * passed[0].chance:
+            break
+        for term in dict.fromkeys([*ranking.plainest(behaviour)[:2], behaviour.fits[0].term]):
+            if code := writing.checked(term, problem, labels):
+                codes.append(code)
+                passed.append(behaviour)
                 break
-    return best
+            failures += 1
+    solution = Solution(problem.name, codes[0] if codes else None, max(ranking.bank.meter.spent, 1))
+    if codes:
+        solution.confidence, solution.alternatives = round(passed[0].chance, 3), codes[1:]
+    if codes[1:]:
+        rest = behaviours[behaviours.index(passed[-1]) + 1 :]
+        if (probe := ranking.question(passed + rest)) is not None:
+            solution.question = list(map(_shaped, ranking.probes[probe], problem.cases[0][0]))
+    return solution
 
 
-def _distinct_results(problem: Problem) -> int:
-    return len({repr(result) for _, result in problem.cases})
+def _shaped(x: Any, example: Any) -> Any:
+    """`x` with tuples where `example` has them."""
+    if type(x) is list and type(example) in (list, tuple):
+        return type(example)(_shaped(y, example[0] if example else None) for y in x)
+    return x

@@ -1,46 +1,66 @@
 import doctest
-import json
-from functools import cache
-from pathlib import Path
 
 import pytest
 
 import code_problems
 import jaxrl
-from code_solving import enumeration
-from jaxrl.synthesis import cpython, search, solver
+from jaxrl.synthesis import cpython, rounds, solver
 from jaxrl_envs.codegen.problems import read_problems
 
-REFERENCE = {x.name: x for x in read_problems(code_problems.problems("reference"))}
+OWN = {x.name: x for x in read_problems(code_problems.problems("own"))}
 
 
-@cache
-def guided():
-    return solver.guided_by(solver.open_writer(solver.SHIPPED))
+@pytest.fixture
+def solve(guide):
+    def solve(cases, budget=3000, guide=guide, **fields):
+        (problem,) = read_problems([{"function_name": "f", "test_cases": cases} | fields])
+        return solver.solve_one(problem, guide, budget)
+
+    return solve
 
 
-def solve(cases, find=None, budget=2000, **fields):
-    (problem,) = read_problems([{"function_name": "f", "test_cases": cases} | fields])
-    return solver.solve_one(problem, find or guided(), budget)
+def function(code, name="f"):
+    exec(code, names := {})
+    return names[name]
 
 
-def test_the_reference_problems_are_solved_on_hidden_cases():
-    for name, problem in REFERENCE.items():
-        code = solver.solve_one(problem, guided(), solver.BUDGET).code
-        exec(code, names := {})
-        assert [names[name](*x) for x, _ in problem.hidden] == [y for _, y in problem.hidden], code
+@pytest.mark.parametrize(
+    "name",
+    [
+        *code_problems.REFERENCE,
+        *("to_fahrenheit", "washer", "orderings", "bounds", "first_debt", "drop_gaps", "by_ending"),
+        *("scaled_grid", "plentiful", "by_initial", "skip_neighbours", "dry_spell", "hailstones"),
+    ],
+)
+def test_problems_of_each_type_and_form_are_solved_on_hidden_cases(guide, name):
+    code = solver.solve_one(problem := OWN[name], guide, 20_000).code
+    for arguments, expected in problem.hidden:
+        found = function(code, name)(*arguments)
+        assert found == (pytest.approx(expected) if type(expected) is float else expected), code
 
 
-def test_hidden_cases_change_nothing():
+@pytest.mark.parametrize(
+    ("name", "lines"),
+    [
+        ("first_debt", "for x in few_negative:\n        if x < 0:\n            return x\n"),
+        ("by_ending", "sorted(words, key=lambda word: word[-1])"),
+        ("scaled_grid", "[[x * small for x in row] for row in grid]"),
+        ("plentiful", "{key: value for key, value in stock.items() if value > small}"),
+    ],
+)
+def test_loops_are_printed_as_a_person_would(guide, name, lines):
+    assert lines in solver.solve_one(OWN[name], guide, 20_000).code
+
+
+def test_hidden_cases_change_nothing(solve):
     cases = [[[1, 2], 3], [[5, -1], 4], [[0, 7], 7]]
     found = solve(cases, hidden_cases=[[[3, 3], 77]])
-    assert found.code and found == solve(cases)
+    assert found.code and found._asdict() == solve(cases)._asdict()
 
 
-def test_cases_past_the_eighth_count_too():
-    cases = [[n, n] for n in range(1, 10)] + [[-4, 4]]
-    exec(solve(cases).code, names := {})
-    assert [names["f"](x) for x, _ in cases] == [y for _, y in cases]
+def test_cases_past_those_that_the_search_runs_on_count_too(solve):
+    cases = [[n, n] for n in range(1, 20)] + [[-4, 4]]
+    assert [function(solve(cases).code)(x) for x, _ in cases] == [y for _, y in cases]
 
 
 @pytest.mark.parametrize(
@@ -50,45 +70,65 @@ def test_cases_past_the_eighth_count_too():
         ([["abc", "ABC"], ["Abc", "ABC"], ["hello", "HELLO"]], "text.upper()"),
         ([["Bob", "Hello Bob"], ["Joe", "Hello Joe"], ["Eli", "Hello Eli"]], "'Hello ' + text"),
         ([[1, 51], [-7, 43], [20, 70], [333, 383]], "n + 50"),
-        ([[n, n] for n in (-(2**31), 2**31 - 1, 5, -3, 12)], "n"),
+        ([[n, n] for n in (-(2**31), 2**70, 5, -3, 12)], "n"),
     ],
 )
-def test_the_plain_answer_is_found(cases, body):
+def test_the_plain_answer_is_found(solve, cases, body):
     assert solve(cases).code.endswith(f"return {body}\n")
 
 
-def test_a_fit_that_uses_every_argument_is_preferred_unless_one_is_a_length():
+def test_a_fit_that_uses_every_argument_is_preferred_unless_one_is_a_length(solve):
     largest = [[[a, b, c], max(b, c)] for a, b, c in [(1, 5, 3), (2, 4, 9), (-3, 7, 0), (6, 8, 11)]]
-    exec(solve(largest, docstring="The largest of three.").code, names := {})
-    assert names["f"](9, 1, 2) == 9
+    assert function(solve(largest, 10_000, docstring="The largest of three.").code)(9, 1, 2) == 9
     sums = [[[xs, len(xs)], sum(xs)] for xs in ([3, 9], [4, -1, 20], [7], [5, 5, 2, 1])]
     assert solve(sums).code.endswith("return sum(numbers)\n")
 
 
-def test_two_strings_may_stand_for_a_truth_value():
+def test_two_strings_may_stand_for_a_truth_value(solve):
     code = solve([[n, "No" if n % 2 else "Yes"] for n in (1, 4, 7, 10, 12, 5, 33, 0)]).code
-    exec(code, names := {})
-    assert [names["f"](n) for n in (8, 9)] == ["Yes", "No"]
+    assert [function(code)(n) for n in (8, 9)] == ["Yes", "No"]
 
 
-@pytest.mark.parametrize("find", [None, enumeration])
-def test_an_unsolved_problem_spends_its_budget_exactly(find):
+def test_the_sentence_decides_between_fits(solve):
+    cases = [[7, True], [4, False], [13, True]]
+    prime, odd, unsaid, other = (
+        solve(cases, docstring=f"Check if a number is {x}.") for x in ("prime", "odd", "", "lucky")
+    )
+    assert [function(x.code)(9) for x in (prime, odd)] == [False, True]
+    assert max(unsaid.confidence, other.confidence) < min(prime.confidence, odd.confidence)
+    one = [[[[3, 1, 9]], 9]]
+    biggest, last = (solve(one, docstring=f"The {x} entry.").code for x in ("biggest", "last"))
+    assert [function(code)([1, 8, 2]) for code in (biggest, last)] == [8, 2]
+
+
+def test_alternatives_pass_and_disagree_on_the_question_whose_answer_settles_it(solve):
+    doubtful = solve([[[2, 2], 4]], parameters=["a", "b"])
+    first, *others = map(function, [doubtful.code, *doubtful.alternatives])
+    assert doubtful.confidence < solver.GUESS and len(others) == 3
+    assert {f(2, 2) for f in (first, *others)} == {4}
+    assert first(*doubtful.question) != others[0](*doubtful.question)
+    a, b = doubtful.question
+    settled = solve([[[2, 2], 4], [[a, b], a * b]], parameters=["a", "b"])
+    assert function(settled.code)(7, 9) == 63 and settled.confidence > doubtful.confidence
+
+
+def test_an_unsolved_problem_spends_its_budget_exactly(solve):
     cases = list(map(list, enumerate([811, -3, 90210, 17, -4444, 65, 2, 31337])))
-    assert solve(cases, find, budget=300) == ("f", None, 300, None)
+    for budget in (1, 7, 300):
+        assert solve(cases, budget) == ("f", None, budget, None)
 
 
-@pytest.mark.parametrize("budget", [1, 7, 100])
-def test_a_search_may_run_out_of_actions_before_candidates(monkeypatch, budget):
-    monkeypatch.setattr(search, "_ACTIONS_PER_CANDIDATE", 1)
-    cases = list(map(list, enumerate([811, -3, 90210, 17, -4444])))
-    solution = solve(cases, budget=budget)
-    assert solution.code is None and solution.candidates <= budget
-
-
-def test_the_enumerator_is_a_real_baseline():
-    cases = [[[a, b], a * b + a] for a, b in [(3, 4), (7, -2), (10, 9), (-5, 6), (1, 1)]]
-    exec(solve(cases, enumeration, solver.BUDGET).code, names := {})
-    assert names["f"](20, 30) == 620
+def test_the_network_finds_more_than_enumeration_alone(guide, monkeypatch):
+    blank = [
+        OWN[name]._replace(name="f", docstring="") for name in list(code_problems.TUNING)[32::2]
+    ]
+    found = [
+        sum(bool(solver.solve_one(problem, x, 600).code) for problem in blank)
+        for x in (guide, None)
+    ]
+    assert found[0] > 1.3 * found[1]
+    monkeypatch.setattr(rounds, "_ACTIONS_PER_CANDIDATE", 1)  # It may run out of actions.
+    assert solver.solve_one(OWN["rain"], guide, 3000).candidates == 3000
 
 
 def test_cpython_tells_true_from_one_and_stops_an_endless_loop():
@@ -103,17 +143,3 @@ def test_the_docstrings_example_holds(capsys):
     *_, last = examples = doctest.DocTestParser().get_examples(jaxrl.solve.__doc__)
     exec("".join(example.source for example in examples), {"jaxrl": jaxrl})
     assert capsys.readouterr().out == last.want
-
-
-def test_the_command_solves_the_others_and_names_what_it_refuses(cli):
-    double = {"function_name": "double", "parameters": ["x"], "test_cases": [[3, 6], [5, 10]]}
-    half = {"function_name": "half", "test_cases": [[1, 0.5]]}
-    Path("p.json").write_text(json.dumps([half, double]))
-    result = cli("solve p.json --json --budget 500", 2)
-    assert "'half': left out: case 1 has a float" in result.err
-    refused, solved = json.loads(result.out)
-    assert (refused["code"], solved["function_name"]) == (None, "double")
-    assert solved["code"].startswith("def double(x):") and 1 <= solved["candidates"] <= 500
-    assert jaxrl.solve([double], budget=500)[0]._asdict() == solved
-    assert "does not write code" in cli("solve p.json --run pretrained/world-model", 2).err
-    assert "budget must be at least 1" in cli("solve p.json --budget 0", 2).err

@@ -18,27 +18,31 @@ _NAMED |= {"double": 2, "triple": 3, "octal": 8, "hundred": 100, "vowel": "aeiou
 _NAMED |= {"comma": ",", "dot": ".", "underscore": "_", "hyphen": "-", "dash": "-", "colon": ":"}
 
 
-def _spoken(text: str) -> str:
+def spoken(text: str) -> str:
     """In small letters, with `snake_case` and `camelCase` as separate words."""
     return " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", text)).lower()
 
 
-def _mentions(spoken: str, word: str) -> bool:
+def mentions(said: str, word: str) -> bool:
     """A short word must be whole, but for a plural."""
     ending = "" if len(word) > 4 else r"(e?s|ed|ing)?\b"
-    return re.search(rf"\b{word.replace('_', ' ')}{ending}", spoken) is not None
+    return re.search(rf"\b{word.replace('_', ' ')}{ending}", said) is not None
+
+
+def without_examples(text: str) -> str:
+    return re.sub(r">>>.*\n?.*", "", text)
 
 
 def words_in(text: str) -> Bool[np.ndarray, " words"]:
-    spoken = _spoken(text)
-    return np.array([_mentions(spoken, word) for word in WORDS])
+    said = spoken(text)
+    return np.array([mentions(said, word) for word in WORDS])
 
 
 def constants_in(text: str) -> list[int | str]:
     """Quoted strings, numbers, and those that words name. Those of doctests are mere examples."""
-    text = re.sub(r">>>.*\n?.*", "", text)
+    text = without_examples(text)
     quoted = re.findall(rf"""(?<!\w)(['"`])([ -~]{{1,{LENGTH}}}?)\1(?!\w)""", text)
     numbers = re.findall(r"(?:(?<!\w)-)?(?<!\d)\d{1,9}(?!\d)", text)
-    spoken = _spoken(text)
-    named = [x for word, x in _NAMED.items() if _mentions(spoken, word)]
+    said = spoken(text)
+    named = [x for word, x in _NAMED.items() if mentions(said, word)]
     return [*(x for _, x in quoted), *map(int, numbers), *named]

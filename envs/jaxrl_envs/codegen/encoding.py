@@ -3,6 +3,7 @@
 import collections
 import itertools
 import re
+from collections.abc import Sized
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from jaxtyping import Array, Bool, Int
 from jaxrl_envs.codegen.board import ARGUMENTS, HINTS, Board, Typed, lay_out, pick
 from jaxrl_envs.codegen.docstrings import constants_in, words_in
 from jaxrl_envs.codegen.draft import LEAVES, Draft
-from jaxrl_envs.codegen.printer import Header, constant_to_python, to_python
+from jaxrl_envs.codegen.printer import Header, to_python
 from jaxrl_envs.codegen.problems import Case, Problem
 from jaxrl_envs.codegen.values import EXAMPLES, decode
 
@@ -30,28 +31,28 @@ class EncodedProblem(NamedTuple):
         return Board.start(*lay_out(self.arguments, self.hints), self.expected, self.words)
 
 
-def shown_cases(problem: Problem) -> list[Case]:
+def shown_cases(problem: Problem, most: int = EXAMPLES) -> list[Case]:
     """All if they fit, and else some with results that differ as far as they can."""
     seen, repeats = collections.Counter(), []
     for _, expected in problem.cases:
         repeats.append(seen[repr(expected)])
         seen[repr(expected)] += 1
-    return [problem.cases[i] for i in sorted(np.argsort(repeats, kind="stable")[:EXAMPLES])]
+    return [problem.cases[i] for i in sorted(np.argsort(repeats, kind="stable")[:most])]
 
 
 def essential_arguments(problem: Problem) -> list[int]:
     """The places of all that are not just another's length."""
     columns = list(zip(*(arguments for arguments, _ in problem.cases), strict=True))
-    lengths = [tuple(map(len, x)) for x in columns if isinstance(x[0], str | list)]
+    lengths = [tuple(map(len, x)) for x in columns if all(isinstance(y, Sized) for y in x)]
     return [place for place, column in enumerate(columns) if column not in lengths]
 
 
 def encode_problem(problem: Problem, cases: list[Case] | None = None) -> EncodedProblem:
-    cases, labels = cases or shown_cases(problem), _labels(problem.cases)
+    cases, labels = cases or shown_cases(problem), labels_of(problem.cases)
     results = [y == labels[1] if labels else y for _, y in cases]
     columns = [list(column) for column in zip(*(x for x, _ in cases), strict=True)]
     text = f"{problem.name} {problem.docstring}"
-    hints = constants_in(text) + ([] if labels else _constants_of(problem.cases))
+    hints = constants_in(text) + ([] if labels else constants_of(problem.cases))
     if not any(isinstance(x, str) for x in (*cases[0][0], results[0])):
         hints = [x for x in hints if not isinstance(x, str)]
     hints = Typed.of([[x] for x in dict.fromkeys(hints)][:HINTS], HINTS)
@@ -64,18 +65,13 @@ def source(problem: Problem, board: Board, draft: Draft) -> str:
     """The Python of a `draft` that was written on the problem's `board`. Both are NumPy arrays."""
     firsts = [pick(board.values, np.s_[slot, :1], np) for slot in range(LEAVES)]
     leaves = [decode(x, kind)[0] for x, kind in zip(firsts, draft.types, strict=False)]
-    header = Header(problem.name, problem.parameters, problem.docstring, _labels(problem.cases))
+    header = Header(problem.name, problem.parameters, problem.docstring, labels_of(problem.cases))
     return to_python(header, draft, leaves)
 
 
-def constant_source(problem: Problem, result: Any) -> str:
-    """The Python of a function that always returns `result`."""
-    return constant_to_python(Header(problem.name, problem.parameters, problem.docstring), result)
-
-
-def _labels(cases: list[Case]) -> list[str]:
+def labels_of(cases: list[Case]) -> list[str]:
     """The strings that stand for False and True, if the results are just two such."""
-    if not isinstance(cases[0][1], str) or len(cases) < 3:
+    if not all(isinstance(y, str) for _, y in cases) or len(cases) < 3:
         return []
     counts = collections.Counter(y for _, y in cases)
     copied = all(
@@ -86,16 +82,16 @@ def _labels(cases: list[Case]) -> list[str]:
     return sorted(counts, key=lambda y: (not _DENIAL.search(y), -counts[y]))
 
 
-def _constants_of(cases: list[Case]) -> list[Any]:
+def constants_of(cases: list[Case]) -> list[Any]:
     """Results that recur, a steady offset or factor, text that is added, and marks that go."""
     results = [y for _, y in cases]
-    if type(results[0]) not in (int, str):
+    if set(map(type, results)) not in ({int}, {str}):
         return []
     counts = collections.Counter(results)
     found = [
         y for y, n in counts.most_common(3) if n > len(cases) / 3 or len(counts) <= 3 < len(cases)
     ]
-    if type(results[0]) is type(cases[0][0][0]) is int:
+    if all(type(y) is type(x) is int for (x, *_), y in cases):
         offsets = {abs(y - x) for (x, *_), y in cases}
         factors = {y / x for (x, *_), y in cases if x}
         steady = [k for own in (offsets, factors) if len(own) == 1 < len(cases) for k in own]

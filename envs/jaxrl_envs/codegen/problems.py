@@ -1,36 +1,35 @@
-"""Problem files: reading them, and saying why a problem is outside the language."""
+"""Problem files: reading them, and saying why a problem cannot be used."""
 
 import ast
 import difflib
 import json
 import keyword
 import logging
+import operator
 import os
 import re
 import unicodedata
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
+from jaxrl_envs.codegen import limits
 from jaxrl_envs.codegen.board import ARGUMENTS
-from jaxrl_envs.codegen.values import LENGTH, Type, type_of
+from jaxrl_envs.codegen.examples import Case, Signature, doctest_cases
+from jaxrl_envs.codegen.stubs import StubFile
 from jaxrl_envs.support import json_errors
 from jaxrl_envs.support.errors import UsageError
 from jaxrl_envs.support.files import read_at_most
 
 _log = logging.getLogger("jaxrl.codegen")
 
-MAX_BYTES, MAX_CASES, MAX_TEXT = 10_000_000, 1000, 10_000
+MAX_BYTES, MAX_TEXT = 10_000_000, 10_000
 
 Source = str | os.PathLike[str] | list[dict[str, Any]]
-"""A JSON file, or the list that one holds."""
-
-Case = tuple[list[Any], Any]
-"""The arguments, and the expected result."""
+"""A JSON file, the list that one holds, or a Python file of stubs."""
 
 _KEYS = {"function_name", "docstring", "parameters", "starter_code", "test_cases", "hidden_cases"}
-_NAMES = {Type.INT: "abcdef", Type.BOOL: "pqrsuv", Type.STR: ("text", "other")}
-_NAMES |= {Type.LIST: ("numbers", "others")}
-_KINDS = {Type.INT: "an int", Type.BOOL: "a bool", Type.STR: "a string", Type.LIST: "a list"}
+_NAMES = {int: "abcdef", bool: "pqrsuv", float: "xyzuvw", str: ("text", "other")}
+_NAMES |= {list: ("numbers", "others"), dict: ("table", "other"), object: ("items", "others")}
 
 
 class Problem(NamedTuple):
@@ -42,6 +41,8 @@ class Problem(NamedTuple):
     """For scoring alone."""
     notes: list[str]
     """What its author should know about how it was read."""
+    reserved: frozenset[str] = frozenset()
+    """The names that its file defines."""
 
 
 class Refusal(NamedTuple):
@@ -51,17 +52,49 @@ class Refusal(NamedTuple):
 
 def read_problems(source: Source) -> list[Problem | Refusal]:
     """Raises only if the `source` as a whole is unusable."""
+    if is_python(source):
+        return from_stubs(read_stubs(source))
     entries = _read(source) if isinstance(source, str | os.PathLike) else source
     if not isinstance(entries, list | dict) or not entries:
         raise UsageError(f"{_label(source)} must hold a list of one or more problems")
     return _parse([entries] if isinstance(entries, dict) else entries)
 
 
+def is_python(source: Source) -> TypeGuard[str | os.PathLike[str]]:
+    return isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in (".py", ".pyi")
+
+
+def read_stubs(path: str | os.PathLike[str]) -> StubFile:
+    return StubFile(_content(path), str(path))
+
+
+def from_stubs(file: StubFile) -> list[Problem | Refusal]:
+    """One for each of its stubs, in order."""
+    problems = []
+    for stub in file.stubs:
+        try:
+            signature, docstring = Signature.of(stub), ast.get_docstring(stub) or ""
+            cases, notes = doctest_cases(docstring, signature)
+            asserted, more = file.asserted_cases(signature)
+            if not (cases := cases + [case for case in asserted if case not in cases]):
+                raise UsageError("; ".join(["it has no >>> example or assert", *notes, *more]))
+            limits.check(cases)
+            named = stub.name, docstring, signature.parameters
+            problems.append(Problem(*named, cases, [], notes + more, file.names))
+        except UsageError as error:
+            problems.append(Refusal(stub.name, str(error)))
+    return problems
+
+
 def usable_problems(source: Source) -> list[Problem]:
-    """The problems that the language can hold. Warns of the others, and of all notes."""
-    for problem in (problems := read_problems(source)):
+    """The problems that the environment can hold. Warns of the others, and of all notes."""
+    kept = []
+    for problem in read_problems(source):
+        if isinstance(problem, Problem) and (reason := limits.beyond_environment(problem.cases)):
+            problem = Refusal(problem.name, reason)
         report(problem)
-    if not (kept := [problem for problem in problems if isinstance(problem, Problem)]):
+        kept += [problem] if isinstance(problem, Problem) else []
+    if not kept:
         raise UsageError(f"{_label(source)} has no problem that the language can hold")
     return kept
 
@@ -75,8 +108,12 @@ def _label(source: Source) -> str:
     return str(source) if isinstance(source, str | os.PathLike) else "problems"
 
 
+def _content(path: str | os.PathLike[str]) -> bytes:
+    return read_at_most(Path(path).expanduser(), MAX_BYTES, f"{MAX_BYTES // 10**6} MB")
+
+
 def _read(path: str | os.PathLike[str]) -> Any:
-    content = read_at_most(Path(path).expanduser(), MAX_BYTES, f"{MAX_BYTES // 10**6} MB")
+    content = _content(path)
     try:
         return json.loads(content, object_pairs_hook=_with_repeats)
     except json.JSONDecodeError as error:
@@ -140,24 +177,38 @@ def _problem(fields: dict[str, Any]) -> Problem:
     if parameters != starter.get("parameters", parameters):
         raise UsageError("parameters differs from the signature in starter_code")
 
-    visible = _pairs(fields.get("test_cases"), "test_cases")
+    shown, unread = doctest_cases(docstring, Signature(name, parameters, {}))
+    if shown and not fields.get("test_cases"):
+        cases, spread = shown, True
+    else:
+        visible = _pairs(fields.get("test_cases"), "test_cases")
+        if all(given == [] for given, _ in visible) and not parameters:
+            raise UsageError("it has no arguments")
+        known = parameters or [""] * len(shown and shown[0][0])
+        cases = _cases(visible, spread := _are_argument_lists([x for x, _ in visible], known))
+        cases += [case for case in map(_as_in_json, shown) if case not in cases]
     hidden = _pairs(fields["hidden_cases"], "hidden_cases") if fields.get("hidden_cases") else []
-    if all(given == [] for given, _ in visible) and not parameters:
-        raise UsageError("it has no arguments")
-    spread = _are_argument_lists([given for given, _ in visible], parameters)
-    cases, hidden = (
-        [(list(x) if spread and isinstance(x, list) else [x], y) for x, y in pairs]
-        for pairs in (visible, hidden)
-    )
-    kinds = _check(cases)
-    doubtful = spread and not parameters and set(kinds) == {Type.INT}
+    hidden, first = _cases(hidden, spread), cases[0][0]
+    limits.check(cases)
+    doubtful = spread and not (parameters or shown) and set(map(type, first)) == {int}
     counted = re.search(r"two|three|four", text := f"{name} {docstring}".lower())
     if doubtful and (not counted or re.search(r"list|array", text)):
-        notes.append(f"each input is read as {len(kinds)} arguments; for one list, give parameters")
-    types = [list(map(type, (*arguments, y))) for arguments, y in cases[:1] + hidden]
-    if odd := [number for number, own in enumerate(types) if own != types[0]]:
-        notes.append(f"case {odd[0]} of hidden_cases does not have the types of test_cases")
-    return Problem(name, docstring, parameters or _default_names(kinds), cases, hidden, notes)
+        notes.append(f"each input is read as {len(first)} arguments; for one list, give parameters")
+    types = [set(map(type, x)) for x in zip(*((*x, y) for x, y in cases), strict=True)]
+    for number, (arguments, y) in enumerate(hidden, 1):
+        if not all(map(operator.contains, types, map(type, (*arguments, y)))):
+            notes.append(f"case {number} of hidden_cases does not have the types of test_cases")
+            break
+    parameters = parameters or _default_names(first)
+    return Problem(name, docstring, parameters, cases, hidden, notes + unread)
+
+
+def _cases(pairs: list[Any], spread: bool) -> list[Case]:
+    return [(list(x) if spread and isinstance(x, list) else [x], y) for x, y in pairs]
+
+
+def _as_in_json(case: Case) -> Case:
+    return limits.with_lists(case[0]), limits.with_lists(case[1])
 
 
 def _starter(code: str, name: Any) -> tuple[dict[str, Any], list[str]]:
@@ -191,8 +242,8 @@ def _identifier(name: Any) -> str:
 
 
 def _pairs(cases: Any, key: str) -> list[Any]:
-    if not isinstance(cases, list) or not 1 <= len(cases) <= MAX_CASES:
-        raise UsageError(f"{key} must be a list of 1 to {MAX_CASES:,} cases")
+    if not isinstance(cases, list) or not 1 <= len(cases) <= limits.CASES:
+        raise UsageError(f"{key} must be a list of 1 to {limits.CASES:,} cases")
     for number, case in enumerate(cases, 1):
         if not isinstance(case, list | tuple) or len(case) != 2:
             raise UsageError(f"case {number} of {key} must be a pair [input, expected]")
@@ -209,7 +260,7 @@ def _are_argument_lists(inputs: list[Any], parameters: list[str]) -> bool:
             raise UsageError(f"it has {size} arguments, and the limit is {ARGUMENTS}{advice}")
     elif len(parameters) > 1:
         raise UsageError(f"the argument list is ambiguous: not every input has {size} values")
-    elif len(sizes) > 1 and (None in sizes or Type.NONE in map(type_of, inputs)):
+    elif len(sizes) > 1 and None in sizes and not parameters:
         raise UsageError(
             "the argument list is ambiguous: the inputs are neither lists of one length "
             "nor single values of one type"
@@ -217,40 +268,11 @@ def _are_argument_lists(inputs: list[Any], parameters: list[str]) -> bool:
     return spread
 
 
-def _check(cases: list[Case]) -> list[Type]:
-    """Refuses cases that are outside the language or disagree. Returns the arguments' types."""
-    kinds, seen = [type_of(x) for x in (*cases[0][0], cases[0][1])], {}
-    for number, (arguments, expected) in enumerate(cases, 1):
-        for x, kind in zip((*arguments, expected), kinds, strict=True):
-            if fault := _fault(x):
-                raise UsageError(f"case {number} has {fault}")
-            if type_of(x) != kind:
-                raise UsageError(
-                    f"case {number} has {_KINDS[type_of(x)]} where case 1 has {_KINDS[kind]}"
-                )
-        if cases[(twin := seen.setdefault(repr(arguments), number)) - 1][1] != expected:
-            raise UsageError(f"cases {twin} and {number} contradict each other")
-    return kinds[:-1]
-
-
-def _fault(x: Any) -> str | None:
-    if type_of(x) == Type.NONE:
-        found = "null" if x is None else f"a {type(x).__name__}"
-        if isinstance(x, list):
-            odd = next(item for item in x if type(item) is not int)
-            found = f"a list that holds {'null' if odd is None else 'a ' + type(odd).__name__}"
-        return f"{found}; the language has ints, bools, strings and lists of ints"
-    if isinstance(x, str | list) and len(x) > LENGTH:
-        return f"{_KINDS[type_of(x)]} of length {len(x):,}; the limit is {LENGTH}"
-    if isinstance(x, str):
-        return None if x.isascii() else "a string that is not ASCII"
-    fits = all(-(2**31) <= n < 2**31 for n in (x if isinstance(x, list) else [x]))
-    return None if fits else "a number that does not fit in 32 bits"
-
-
-def _default_names(kinds: list[Type]) -> list[str]:
-    names = []
-    for place, kind in enumerate(kinds):
-        wishes = ["n"] if kind == Type.INT and kinds.count(kind) == 1 else _NAMES[kind]
+def _default_names(arguments: list[Any]) -> list[str]:
+    names, kinds = [], list(map(type, arguments))
+    for place, (x, kind) in enumerate(zip(arguments, kinds, strict=True)):
+        if kind not in _NAMES or (kind is list and not set(map(type, x)) <= {int, float}):
+            kind = object
+        wishes = ["n"] if kind is int and kinds.count(int) == 1 else _NAMES[kind]
         names.append(next((x for x in wishes if x not in names), f"{wishes[0]}{place + 1}"))
     return names

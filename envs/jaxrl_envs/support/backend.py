@@ -123,7 +123,9 @@ def batch_last(function: Callable[..., T]) -> Callable[..., T]:
     @wrapped.def_vmap
     def together(size: int, mapped: Any, *arguments: Any) -> tuple[T, Any]:
         def move(x: Array, has_axis: bool) -> Array:
-            return jnp.moveaxis(x if has_axis else jnp.broadcast_to(x, (size, *jnp.shape(x))), 0, -1)
+            return jnp.moveaxis(
+                x if has_axis else jnp.broadcast_to(x, (size, *jnp.shape(x))), 0, -1
+            )
 
         results = function(*materialize(jax.tree.map(move, list(arguments), list(mapped))))
         results = jax.tree.map(lambda x: jnp.moveaxis(x, -1, 0), materialize(results))

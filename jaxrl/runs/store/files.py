@@ -9,7 +9,7 @@ PARTIAL = ".partial"
 """Ends the name of anything that is half written or half deleted."""
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: bytes, mode: int | None = None) -> None:
     partial = path.with_name(f"{path.name}.{os.getpid()}{PARTIAL}")
     with accessing(path, "write"):
         try:
@@ -17,6 +17,8 @@ def write_atomically(path: Path, content: bytes) -> None:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
+            if mode is not None:
+                partial.chmod(mode)
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
