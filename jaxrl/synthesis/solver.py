@@ -193,6 +193,8 @@ def answer(problem: Problem, ranking: Ranking) -> Solution:
             break
         if codes and behaviour.chance < 1e-4 * passed[0].chance:
             break
+        if codes and UNKNOWN in behaviour.fits[0].term.values[: ranking.bank.size]:
+            continue  # Only CPython could judge it, and that may take seconds.
         for term in dict.fromkeys([*ranking.plainest(behaviour)[:2], behaviour.fits[0].term]):
             if code := writing.checked(term, problem, labels):
                 codes.append(code)
