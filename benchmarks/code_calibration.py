@@ -94,8 +94,8 @@ def answer(x, search):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path, help="keeps the searches, to go on from")
-    parser.add_argument("--passes", type=int, default=3, help="over the problems")
-    parser.add_argument("--budget", type=int, default=40_000)
+    parser.add_argument("--passes", type=int, default=2, help="over the problems")
+    parser.add_argument("--budget", type=int, default=25_000)
     parser.add_argument("--write", action="store_true", help=f"replace {ranking.WEIGHTS.name}")
     options = parser.parse_args()
     searches, answers = collect(options.passes, options.budget, options.file), []

@@ -50,6 +50,8 @@ class Bank:
         self.terms: list[Term] = []
         """Each again whenever it gets cheaper."""
         self.fits: list[Term] = []
+        self.beliefs: dict[Term, float] = {}
+        """The log chance that the network gave to each term that it proposed."""
         self._by_values: dict[bytes, Term] = {}
         self._constants: dict[str, Term] = {}
         self._whole = self.kind.lstrip("[") == "I"

@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import itertools
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,6 +17,10 @@ _UNIT, _LEVELS = 0.5, 80
 
 _DELAY = 2
 """Levels that an operation waits if its result is of another kind than the answer."""
+
+_BELIEVED, _DOUBT = 2.0, 0.7
+"""A term that the network proposed is built on as if it cost no more than the first, plus the
+second times minus its log chance."""
 
 _DEDUCED = {"either_way", "triple"}
 _ALIGNED = {"first_match", "first_found", "leading", "table", "grouped", "zipped"}
@@ -74,7 +79,8 @@ class Enumeration:
         for term in self.bank.terms[self._absorbed :]:
             if term.form is None or term.values.count(term.values[0]) < len(term.values):
                 pool = self._pools.setdefault(term.kind, collections.defaultdict(list))
-                pool[max(round(term.cost / _UNIT), 1)].append(term)
+                believed = _BELIEVED - _DOUBT * self.bank.beliefs.get(term, -math.inf)
+                pool[max(round(min(term.cost, believed) / _UNIT), 1)].append(term)
         self._absorbed = len(self.bank.terms)
         if len(old) < len(self._pools):
             self._add_rules(old)

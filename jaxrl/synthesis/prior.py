@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,13 @@ import numpy as np
 from jaxrl.synthesis import text
 from jaxrl.synthesis.kinds import Form
 from jaxrl.synthesis.library import LIBRARY
-from jaxrl_envs.codegen.docstrings import LEXICON, constants_in, without_examples, words_in
+from jaxrl_envs.codegen.docstrings import (
+    LEXICON,
+    constants_in,
+    literals_in,
+    without_examples,
+    words_in,
+)
 
 _WEIGHTS = np.array([template.weight for template in LIBRARY])
 _PLACES = {template.name: i for i, template in enumerate(LIBRARY)}
@@ -36,6 +42,8 @@ class Prior:
         # A word that stands for few and rare operations asks for them all the more.
         spread = (self.affinity**2 * _WEIGHTS).sum(1)
         self._demands = self.affinity.max(1, initial=0) ** 2 / (1 + spread / 10)
+        self._spoken = self.affinity.max(0, initial=0) > 0.3
+        self._literals = set(literals_in(said)) - {0, 1, 2}  # Those hide in many operations.
 
     def cost(self, form: Form) -> float:
         return self.named(form.template.name) + _UNUSUAL_LOOP * (
@@ -60,6 +68,14 @@ class Prior:
         used = self.affinity[:, [_PLACES[name] for name in names if name in _PLACES]]
         met = used.max(1, initial=0) / self.affinity.max(1, initial=1e-9)
         return float(self._demands @ (1 - met))
+
+    def unspoken(self, names: Iterable[str]) -> list[str]:
+        """Those operations that no word suggests."""
+        return [x for x in names if x in _PLACES and not self._spoken[_PLACES[x]]]
+
+    def unused(self, constants: Sequence[Any]) -> int:
+        """How many of the numbers and strings that the text spells out are not among these."""
+        return min(sum(x not in constants for x in self._literals), 2)
 
     def lexicon(self) -> np.ndarray:
         """The words that the network knows: those in the text, and one for each synonym."""

@@ -19,6 +19,8 @@ def probes(inputs: Sequence[Sequence[Any]], count: int) -> list[list[Any]]:
         for i, column in enumerate(columns):
             if len(row) == 1 or chance.random() < 0.8:
                 row[i] = _like(row[i], column, chance)
+        if all(type(x) is int for x in row) and chance.random() < 0.2:
+            chance.shuffle(row)  # Examples often come in an order that the function does not need.
         for i, column in enumerate(columns):
             if column in lengths:  # It is another's length.
                 row[i] = len(row[lengths.index(column)])

@@ -25,6 +25,9 @@ OF_A_FIT = (
     "size",
     "unexplained",
     "ignored",
+    "unspoken",
+    "parity",
+    "unused",
     "failures",
     "constant",
     "inexact",
@@ -64,7 +67,7 @@ class Ranking:
     def fits(self) -> list[Fit]:
         """The likeliest."""
         terms = sorted((x for x in self.bank.fits if x not in self.refuted), key=lambda x: x.cost)
-        own = weights()[0][:4]
+        own = weights()[0][: OF_A_FIT.index("failures")]
         terms = sorted(terms[:_CONSIDERED], key=lambda x: -float(own @ self._outline(x)))
         return list(map(self._fit, terms[:_KEPT]))
 
@@ -81,10 +84,11 @@ class Ranking:
 
     def plainest(self, behaviour: Behaviour) -> list[Term]:
         """Its fits without the steps that make no difference, from the shortest."""
-        wanted = _rounded(behaviour.fits[0].results)
+        wanted, ignored = _rounded(behaviour.fits[0].results), self.ignored(behaviour.fits[0].term)
 
         def is_alike(term: Term) -> bool:
-            return self.bank.is_fit(term) and _rounded(term.on(self.probes, self._known)) == wanted
+            whole = self.bank.is_fit(term) and self.ignored(term) <= ignored
+            return whole and _rounded(term.on(self.probes, self._known)) == wanted
 
         def pruned(term: Term) -> Term:
             shorter = next(filter(is_alike, term.shortcuts()), None)
@@ -116,7 +120,12 @@ class Ranking:
     def _outline(self, term: Term) -> list[float]:
         """The first features, which need no probes."""
         names, cost = term.operations(), term.shared_cost() or term.cost
-        return [cost, len(names), self.bank.prior.unexplained(names), self.ignored(term)]
+        prior, constants = self.bank.prior, [x.values[0] for x in term.parts() if x.is_constant]
+        unspoken = prior.unspoken(names)
+        return [
+            *(cost, len(names), prior.unexplained(names), self.ignored(term)),
+            *(len(unspoken), bool({"even", "odd"} & set(unspoken)), prior.unused(constants)),
+        ]
 
     def _fit(self, term: Term) -> Fit:
         bank, results, parts = self.bank, term.on(self.probes, self._known), term.parts()

@@ -115,9 +115,12 @@ def guided(guide: Guide, bank: Bank, actions: int) -> Iterator[None]:
         chances, parents, taken = frontier.take(count)
         tried += len(chances)
         drafts, numbers = _take_actions(view, *pick(nodes, padded(parents), np), taken)
-        yield
         on_stack = np.take_along_axis(numbers, drafts.stack, 1)
         tops = on_stack[:, 0]
+        for top, chance in zip(tops.tolist(), chances.tolist(), strict=True):
+            if top >= LEAVES:
+                bank.beliefs.setdefault(view.terms[top], chance)
+        yield
         keys = np.column_stack([np.where(drafts.stack < 0, -1, on_stack), drafts.pushed])
         kept = []
         for row in np.flatnonzero((tops != USELESS) & (drafts.size < RESULTS)):

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from jaxrl.primitives.garbage import uncollected
 from jaxrl.runs.store.loading import Run, locate, open_run
 from jaxrl.synthesis import writing
 from jaxrl.synthesis.bank import Bank, Meter, SpentError
@@ -131,7 +132,8 @@ def solve_one(
         return Solution(problem.name, None, 0, problem.reason)
     if len(problem.cases) > 2 and len({repr(y) for _, y in problem.cases}) == 1:
         _log.warning("%r: all its cases have the same result", problem.name)
-    return answer(problem, search(problem, guide, budget, progress))
+    with uncollected():
+        return answer(problem, search(problem, guide, budget, progress))
 
 
 @in_32_bits
@@ -182,7 +184,7 @@ def _is_settled(ranking: Ranking, covered: float) -> bool:
     (fits, chance), spent = behaviours[0], ranking.bank.meter.spent
     exhausted = covered > fits[0].term.cost + 4
     sure = chance > SURE and not ranking.ignored(fits[0].term)
-    return (spent > 1500 and sure) or (spent > 20_000 and (exhausted or chance > 0.7))
+    return (spent > 4000 and sure) or (spent > 20_000 and (exhausted or chance > 0.7))
 
 
 def answer(problem: Problem, ranking: Ranking) -> Solution:

@@ -20,9 +20,10 @@ VECTORS = Path(__file__).with_name("vectors.npz")
 _FILLER = """a an the of to in on at by for from with and or is are be as it its that this which
 whether if not into than then their there them each given write function python program return
 returns find get calculate compute takes take using use list lists array string strings number
-numbers element elements value values item items input output result two n x k tuple tuples"""
+numbers element elements value values item items input output result two n x k tuple tuples
+check"""
 
-_UNRELATED, _SYNONYM = 0.5, 0.85
+_UNRELATED, _SYNONYM = 0.38, 0.72
 """Cosines between two words."""
 
 

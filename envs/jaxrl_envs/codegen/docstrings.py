@@ -38,11 +38,15 @@ def words_in(text: str) -> Bool[np.ndarray, " words"]:
     return np.array([mentions(said, word) for word in WORDS])
 
 
-def constants_in(text: str) -> list[int | str]:
-    """Quoted strings, numbers, and those that words name. Those of doctests are mere examples."""
+def literals_in(text: str) -> list[int | str]:
+    """Quoted strings and numbers. Those of doctests are mere examples."""
     text = without_examples(text)
     quoted = re.findall(rf"""(?<!\w)(['"`])([ -~]{{1,{LENGTH}}}?)\1(?!\w)""", text)
     numbers = re.findall(r"(?:(?<!\w)-)?(?<!\d)\d{1,9}(?!\d)", text)
-    said = spoken(text)
-    named = [x for word, x in _NAMED.items() if mentions(said, word)]
-    return [*(x for _, x in quoted), *map(int, numbers), *named]
+    return [*(x for _, x in quoted), *map(int, numbers)]
+
+
+def constants_in(text: str) -> list[int | str]:
+    """The literals, and those that words name."""
+    said = spoken(without_examples(text))
+    return [*literals_in(text), *(x for word, x in _NAMED.items() if mentions(said, word))]
