@@ -7,6 +7,6 @@ import sys
 if not sys.flags.safe_path and sys.path[0] == os.getcwd():
     del sys.path[0]
 
-from jaxrl.cli import main
+from jaxrl.cli.entry import script
 
-sys.exit(main())
+sys.exit(script())

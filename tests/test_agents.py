@@ -1,5 +1,6 @@
 """The promises that every agent keeps: our own, and the three examples."""
 
+import pickle
 from typing import Any, NamedTuple
 
 import jax
@@ -82,6 +83,7 @@ def test_an_agent_is_pure_and_resumes_exactly(built, tmp_path, monkeypatch):
     assert_same(unbroken, resumed)
 
     leaves, structure = jax.tree.flatten(after)
+    assert pickle.loads(pickle.dumps(structure)) == structure  # The cache of traces keeps it so.
     flat = jax.jit(lambda leaves: jax.tree.leaves(agent.step(structure.unflatten(leaves))))
     lowered = jax.export.export(flat, platforms=["cuda", "tpu"])(leaves)
     assert "callback" not in lowered.mlir_module()

@@ -1,3 +1,4 @@
+import os
 import pickle
 import subprocess
 import sys
@@ -76,3 +77,18 @@ def test_a_box2d_environment_without_box2d_gets_one_line(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "Box2D", None)
     (line,) = cli("train ppo --env gymnasium/LunarLander-v3", 2).err.splitlines()
     assert "LunarLander-v3 needs Box2D" in line
+
+
+def test_gymnax_loads_its_drawing_libraries_only_when_it_draws():
+    script = """
+import sys, jax, jaxrl
+env = jaxrl.make_env("CartPole-v1")
+assert not {"seaborn", "matplotlib.pyplot"} & set(sys.modules)
+import gymnax
+catch, params = gymnax.make("Catch-bsuite")
+figure, _ = catch.render(catch.reset(jax.random.key(0), params)[1], params)
+import matplotlib.pyplot, seaborn
+assert matplotlib.pyplot.gcf() is figure and seaborn.__version__
+"""
+    done = python(script, env=os.environ | {"MPLBACKEND": "agg"})
+    assert done.returncode == 0, done.stderr

@@ -1,6 +1,8 @@
 """Choosing the command, and ending with one line and an exit status."""
 
+import atexit
 import contextlib
+import gc
 import logging
 import os
 import re
@@ -8,6 +10,7 @@ import signal
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 
 import jax
 import platformdirs
@@ -15,6 +18,7 @@ import platformdirs
 from jaxrl.cli import browse, check, cluster, evaluate, export, fit_motors, play, solve, train
 from jaxrl.cli.watch import Failure, Watch
 from jaxrl.runs import hosts
+from jaxrl.runs.execute import traces
 from jaxrl.runs.execute.lifecycle import Stopped
 from jaxrl.runs.store import locks
 from jaxrl_envs import UsageError
@@ -45,6 +49,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
             print(f"  {name:12}{command.__doc__}")
         return 0 if arguments else 2
     return run(_dispatch, arguments)
+
+
+def script() -> int:
+    """`main`, with what only a process that was started for this command may do."""
+    gc.set_threshold(200_000)  # Importing and tracing make many objects and few cycles.
+    atexit.register(gc.freeze)  # Or Python would walk them all as it ends.
+    _cache_compilations()
+    folder = jax.config.values["jax_compilation_cache_dir"]
+    if jax.config.values["jax_enable_compilation_cache"] and folder and "://" not in folder:
+        traces.keep_in(Path(folder, "traces"))
+    return main()
 
 
 def run(command: Callable[[list[str]], None], arguments: list[str]) -> int:

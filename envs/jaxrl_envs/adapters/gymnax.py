@@ -5,18 +5,21 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-import gymnax
 import jax
 import numpy as np
 from gymnasium import spaces
-from gymnax.environments import spaces as gymnax_spaces
-from gymnax.environments.environment import Environment
 from jaxtyping import Array, PyTree
 
 from jaxrl_envs.device import JaxEnv, Step
 from jaxrl_envs.drawing import gymnax as drawing
 from jaxrl_envs.support.errors import UsageError, choose, positive_integer
+from jaxrl_envs.support.postponing import postponed
 from jaxrl_envs.support.settings import replace_fields
+
+with postponed("matplotlib.pyplot", "seaborn"):  # For its drawings: most of its import's time.
+    import gymnax
+    from gymnax.environments import spaces as gymnax_spaces
+    from gymnax.environments.environment import Environment
 
 
 class GymnaxEnv(JaxEnv):

@@ -42,11 +42,15 @@ def check_state(config: RunConfig, state: State, side_by_side: bool) -> None:
         memory.check_fits("saving the replay", REPLAY_COPIES * replay, memory.on_host(), advice)
 
 
-def check_iteration(jaxpr: Any, devices: int) -> None:
+def largest_array(traced: Any) -> int:
+    """In bytes, of those that a closed jaxpr makes."""
+    return max(_array_sizes(traced.jaxpr, set()), default=0)
+
+
+def check_iteration(largest: int, devices: int) -> None:
     """No array that an iteration makes may be larger than all the memory."""
-    needed = max(_array_sizes(jaxpr, set()), default=0)
     advice = "lower num_envs, num_steps, the batch or the layers' sizes"
-    memory.check_fits("one array of an iteration", needed, memory.on_devices(devices), advice)
+    memory.check_fits("one array of an iteration", largest, memory.on_devices(devices), advice)
 
 
 def _array_sizes(jaxpr: Any, seen: set[int]) -> Iterator[int]:

@@ -18,6 +18,7 @@ from jaxrl.core.metrics import Tally, per_episode
 from jaxrl.core.policy import Policy
 from jaxrl.runs import hosts
 from jaxrl.runs.execute import contract, limits, sharding, workers
+from jaxrl.runs.execute.traces import Traces
 from jaxrl.runs.store import config as configs
 from jaxrl.runs.store.config import RunConfig, make_agent
 from jaxrl.runs.store.loading import open_expert
@@ -100,16 +101,25 @@ class Program:
 
         whole, split = PartitionSpec(), PartitionSpec(*(None for _ in self._axes), _DEVICES)
         self._layout = State(whole, split, split, whole, whole, whole)  # pyright: ignore
-        self._init = self._spread(self._init_one, whole, self._layout)
+        self._traces = traces = Traces(config, self.env, self.floats)
+        self._init = jax.jit(
+            traces.function("init", self._spread(self._init_one, whole, self._layout))
+        )
         self.template: State = self._init.eval_shape(self.seeds, self._shared(0))
         self._check_template()
         step = self._spread(lambda *x: contract.checked_metrics(*x[:2]), self._layout, whole)
-        self.metric_names = sorted(step.eval_shape(self.template, self._shared(0)))
+        self.metric_names = traces.fact(
+            "metrics", lambda: sorted(step.eval_shape(self.template, self._shared(0)))
+        )
         carry = (self._layout, whole)
-        self._advance = self._spread(self.iterate, carry, carry, donate=True)
+        advance = self._spread(self.iterate, carry, carry)
         blank = (self.template, self.blank_report().pack(np)), self._shared(0)
-        limits.check_iteration(self._advance.trace(*blank).jaxpr.jaxpr, config.devices)
-        self._evaluate = jax.jit(self._for_all_seeds(self._evaluate_one))
+        largest = traces.fact("largest", lambda: limits.largest_array(advance.trace(*blank).jaxpr))
+        limits.check_iteration(largest, config.devices)
+        self._advance = jax.jit(traces.function("advance", advance), donate_argnums=0)
+        self._evaluate = jax.jit(
+            traces.function("evaluate", self._for_all_seeds(self._evaluate_one))
+        )
         self.compiled: dict[int | str, Any] = {}
         """`evaluate`, and `advance` for each number of runs. `with_floats_of` shares them."""
 
@@ -164,6 +174,7 @@ class Program:
     def compile_evaluation(self, state: State) -> None:
         if "evaluate" not in self.compiled and self.config.eval_episodes and hosts.is_leader():
             self.compiled["evaluate"] = self._evaluate.lower(*self._to_evaluate(state)).compile()
+        self._traces.save()
 
     def place(self, state: State) -> State:
         """Puts a state on the devices, with this run's horizon."""
@@ -265,12 +276,12 @@ class Program:
 
         return mapped
 
-    def _spread(self, function: Any, takes: Any, gives: Any, donate: bool = False) -> Any:
+    def _spread(self, function: Any, takes: Any, gives: Any) -> Any:
         """Jits `function`, with its `x` and its result laid out over seeds and devices."""
         spread = self._for_all_seeds(function)
         if self.config.devices > 1:
             spread = sharding.shard_map(spread, self._mesh, (takes, PartitionSpec()), gives)
-        return jax.jit(spread, donate_argnums=(0,) if donate else ())
+        return jax.jit(spread, inline=True)
 
     def _init_one(self, agent: Agent, seed: Array, iteration: Int[Array, ""]) -> State:
         key = jax.random.key(seed)
