@@ -1,6 +1,5 @@
 """Choosing the command, and ending with one line and an exit status."""
 
-import atexit
 import contextlib
 import gc
 import logging
@@ -54,7 +53,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def script() -> int:
     """`main`, with what only a process that was started for this command may do."""
     gc.set_threshold(200_000)  # Importing and tracing make many objects and few cycles.
-    atexit.register(gc.freeze)  # Or Python would walk them all as it ends.
     _cache_compilations()
     folder = jax.config.values["jax_compilation_cache_dir"]
     if jax.config.values["jax_enable_compilation_cache"] and folder and "://" not in folder:

@@ -81,12 +81,25 @@ def test_a_damaged_or_unwritable_cache_costs_only_time(command, tmp_path):
     assert command() == command() == (2, True)
 
 
-def test_the_least_used_go_first(command, tmp_path, monkeypatch):
+def test_a_program_with_a_callback_is_traced(command, tmp_path):
+    source = SOURCE.format(2).replace("    return", "    jax.debug.print('{}', x)\n    return")
+    (tmp_path / "scaling.py").write_text(f"import jax\n{source}")
+    assert command() == command() == (2, True)
+
+
+def test_nothing_is_kept_once_another_run_of_the_process_has_named_a_module(command, tmp_path):
+    command(lambda: traces.Traces(jaxrl.preset("ppo", env="mine:env"), jaxrl.make_env("trap"), ()))
+    assert not (tmp_path / "traces").exists()
+
+
+def test_the_least_used_go_first_and_other_files_stay(command, tmp_path, monkeypatch):
+    (tmp_path / "traces").mkdir()
+    (other := tmp_path / "traces" / "profile.json").write_text("{}")
     command(gamma=0.1), command(gamma=0.2), command(gamma=0.1)
     size = max(x.stat().st_size for x in (tmp_path / "traces").iterdir())
     monkeypatch.setattr(traces, "_MOST_BYTES", 2.5 * size)
     command(gamma=0.3)
-    assert [command(gamma=0.1), command(gamma=0.2)] == [(2, False), (2, True)]
+    assert [command(gamma=0.1), command(gamma=0.2)] == [(2, False), (2, True)] and other.exists()
 
 
 @pytest.mark.parametrize(

@@ -11,12 +11,13 @@ run that names a user's module, a file or another suite is always traced.
 import contextlib
 import hashlib
 import importlib.util
+import operator
 import os
 import pickle
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import psutil
@@ -33,7 +34,8 @@ _FOR_THE_HOST = ("seed", "log_every", "eval_every", "checkpoint_seconds", "keep_
 """Settings that no traced function reads."""
 
 _VARIABLES = ("JAX_", "XLA_", "FLAX_", "MUJOCO_", "MJX_")
-_MOST_BYTES = 2**28
+_DOWNLOADS = ("mnistbandit-bsuite",)
+_SUFFIX, _MOST_BYTES = ".lowered", 2**28
 _CLOCK_SLACK = 2
 """Seconds by which a file's time and a process's may disagree."""
 
@@ -42,7 +44,14 @@ _first_modules: list[str] = []
 """They tell a process apart in which, say, a `sitecustomize` has run."""
 
 
-def keep_in(folder: Path) -> None:
+class _Sources(NamedTuple):
+    origins: dict[str, str | None]
+    """Where each package comes from."""
+    stamps: dict[str, tuple[int, ...] | None]
+    """Of each file that may have been read."""
+
+
+def keep_in(folder: Path | None) -> None:
     """Turns the cache on, for a process in which no code of a user's has run."""
     global _folder
     _folder, _first_modules[:] = folder, sorted(sys.modules)
@@ -53,11 +62,14 @@ class Traces:
 
     def __init__(self, config: RunConfig, env: Env, traced: Iterable[str]) -> None:
         settings = {k: x for k, x in settings_of(config).items() if k not in _FOR_THE_HOST}
-        self._file, self._entries, self._unsaved = None, dict[Any, Any](), False
-        if _folder and config.devices == 1 and not env.on_host and _is_closed(settings):
+        self._file, self._unsaved = None, False
+        self._sources, self._entries = _Sources({}, {}), dict[Any, Any]()
+        if env.on_host or not _is_closed(settings):
+            keep_in(None)  # For the other points of a sweep too, which share this process.
+        if _folder and config.devices == 1 and jax.config.values["jax_default_device"] is None:
             key = repr([settings | dict.fromkeys(traced, ...), *_surroundings()])
-            self._file = _folder / hashlib.sha256(key.encode()).hexdigest()
-            self._entries = _read(self._file)
+            self._file = _folder / f"{hashlib.sha256(key.encode()).hexdigest()}{_SUFFIX}"
+            self._sources, self._entries = _read(self._file) or (self._sources, {})
 
     def fact(self, name: Any, find: Callable[[], T]) -> T:
         """What `find` learns by tracing."""
@@ -71,22 +83,24 @@ class Traces:
         def lowered(*arguments: Any) -> T:
             leaves, structure = jax.tree.flatten(arguments)
             key = name, str(structure), *(str(jax.typeof(x)) for x in leaves)
-            serialized, results = self.fact(key, lambda: _export(jitted, arguments))
+            if not (exported := self.fact(key, lambda: _export(jitted, arguments))):
+                return jitted(*arguments)
+            serialized, results = exported
             return results.unflatten(jax.export.deserialize(serialized).call(*leaves))
 
         return lowered if self._file else jitted
 
     def save(self) -> None:
         """A cache that cannot be written costs only time."""
-        if self._file is None or not self._unsaved:
+        if not (_folder and self._file and self._unsaved):
             return
-        self._unsaved, sources = False, _sources()
+        self._unsaved, sources = False, _Sources(*map(operator.or_, _sources(), self._sources))
         began = (psutil.Process().create_time() - _CLOCK_SLACK) * 1e9
-        if any(stamp and stamp[0] > began for stamp in sources[1].values()):
+        if any(stamp and stamp[0] > began for stamp in sources.stamps.values()):
             return  # What this process imported may not be what that file now holds.
-        with contextlib.suppress(OSError, UsageError):
+        with contextlib.suppress(OSError, UsageError, pickle.PicklingError, AttributeError):
             self._file.parent.mkdir(parents=True, exist_ok=True)
-            content = pickle.dumps(sources) + pickle.dumps(self._entries)
+            content = pickle.dumps(tuple(sources)) + pickle.dumps(self._entries)
             write_atomically(self._file, hashlib.sha256(content).digest() + content)
             _trim(self._file.parent)
 
@@ -99,7 +113,8 @@ def _is_closed(setting: Any) -> bool:
         return all(map(_is_closed, setting))
     if isinstance(setting, str):
         name = setting.removeprefix("gymnax/").removeprefix("jaxrl:")
-        return not set(name) & set(":/\\.") and not os.path.isfile(setting)
+        plain = not set(name) & set(":/\\.") and name.lower() not in _DOWNLOADS
+        return plain and not os.path.isfile(setting)
     return isinstance(setting, int | float | None)
 
 
@@ -111,13 +126,12 @@ def _surroundings() -> list[Any]:
     return [python, variables, sorted(jax.config.values.items()), devices]
 
 
-def _sources() -> tuple[dict[str, str | None], dict[str, Any]]:
-    """Where each loaded package comes from, and the stamp of each file that may have been read."""
+def _sources() -> _Sources:
     modules = {name: vars(x) for name, x in sys.modules.copy().items() if hasattr(x, "__dict__")}
     files = {name: x["__file__"] for name, x in modules.items() if x.get("__file__")}
     origins = {name: _origin(name) for name in files if "." not in name and name != "__main__"}
     data = (x for x in Path(jaxrl_envs.__file__).parent.rglob("*.*") if x.suffix != ".pyc")
-    return origins, {path: _stamp(path) for path in (*files.values(), *map(str, data))}
+    return _Sources(origins, {x: _stamp(x) for x in (*files.values(), *map(str, data))})
 
 
 def _origin(package: str) -> str | None:
@@ -132,8 +146,8 @@ def _stamp(path: str) -> tuple[int, ...] | None:
         return max(stat.st_ctime_ns, stat.st_mtime_ns), stat.st_mtime_ns, stat.st_size, stat.st_ino
 
 
-def _read(file: Path) -> dict[Any, Any]:
-    """The entries, unless they are missing, damaged or out of date."""
+def _read(file: Path) -> tuple[_Sources, dict[Any, Any]] | None:
+    """With the entries, unless they are missing, damaged or out of date."""
     with contextlib.suppress(OSError), file.open("rb") as stream:
         if stream.read(32) == hashlib.file_digest(stream, "sha256").digest():
             stream.seek(32)
@@ -143,19 +157,19 @@ def _read(file: Path) -> dict[Any, Any]:
                 entries = pickle.load(stream)
                 with contextlib.suppress(OSError):
                     file.touch()
-                return entries
-    return {}
+                return _Sources(origins, stamps), entries
+    return None
 
 
 def _trim(folder: Path) -> None:
     """Deletes those that were used longest ago."""
     total = 0
-    for file in sorted(folder.iterdir(), key=lambda x: -x.stat().st_mtime):
+    for file in sorted(folder.glob(f"*{_SUFFIX}*"), key=lambda x: -x.stat().st_mtime):
         if (total := total + file.stat().st_size) > _MOST_BYTES:
             file.unlink()
 
 
-def _export(jitted: Any, arguments: tuple[Any, ...]) -> tuple[bytearray, Any]:
+def _export(jitted: Any, arguments: tuple[Any, ...]) -> tuple[bytearray, Any] | None:
     """The lowered function of the leaves of `arguments`, and the structure of its results."""
     leaves, structure = jax.tree.flatten(arguments)
     shapes = [
@@ -169,4 +183,9 @@ def _export(jitted: Any, arguments: tuple[Any, ...]) -> tuple[bytearray, Any]:
         results.append(tree)
         return outputs
 
-    return jax.export.export(jax.jit(flat))(*shapes).serialize(), results[0]
+    try:
+        return jax.export.export(jax.jit(flat))(*shapes).serialize(), results[0]
+    except (NotImplementedError, ValueError):
+        if not results:
+            raise
+        return None  # It traced, but has a callback or a custom call that JAX will not export.
