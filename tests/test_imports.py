@@ -64,7 +64,7 @@ def test_every_module_imports_without_what_windows_lacks():
 
 
 def test_printed_code_has_a_time_limit_there_too():
-    job = ["def f(x):\n while not x: pass\n return x", "f", [[[1], 1], [[0], 0]]]
+    job = ["def f(x):\n while not x: pass\n return x", "f", [[[1], 1], [[0], 0]], False]
     job = pickle.dumps(job, protocol=0).decode()
     script = f"{AS_ON_WINDOWS}import runpy; runpy.run_path(sys.argv[1], run_name='__main__')"
     done = python(script, cpython.__file__, input=job, timeout=30)

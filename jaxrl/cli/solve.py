@@ -14,7 +14,7 @@ from tqdm import tqdm
 from jaxrl.cli.flags import TRUST, Parser
 from jaxrl.runs.store.files import write_atomically
 from jaxrl.runs.store.trust import trusting
-from jaxrl.synthesis import solver
+from jaxrl.synthesis import cpython, solver
 from jaxrl.synthesis.solver import BUDGET, GUESS, MAX_BUDGET, SHIPPED, Solution
 from jaxrl_envs import UsageError
 from jaxrl_envs.codegen import limits, problems
@@ -62,7 +62,11 @@ def solve(arguments: list[str]) -> None:
         for problem in (solver.first_cases(x, options.examples) for x in read):
             solutions.append(search(problem))
             while options.ask and (problem := _asked(problem, solutions[-1], bar.clear)):
-                solutions[-1] = search(problem)
+                if not (revised := search(problem)).code:
+                    print("No function fits that too; the answer stays a guess.", file=sys.stderr)
+                    solutions[-1].confidence = 0.0
+                    break
+                solutions[-1] = revised
             if not as_json:
                 bar.write(_as_text(solutions[-1]))
                 sys.stdout.flush()
@@ -72,7 +76,8 @@ def solve(arguments: list[str]) -> None:
         if as_json:
             print(json.dumps([_as_json(x._asdict()) for x in solutions]))
         if stubs and options.write:
-            _write(Path(path).expanduser().resolve(), stubs, solutions)
+            sound = [x for x, whole in zip(solutions, read, strict=False) if _is_sound(x, whole)]
+            _write(Path(path).expanduser().resolve(), stubs, sound)
     if refused := sum(solution.error is not None for solution in solutions):
         raise UsageError(f"{refused} of {len(solutions)} problems in {path} were not attempted")
 
@@ -127,6 +132,18 @@ def _as_text(solution: Solution) -> str:
         text += f"# What should {_call(solution)} return? This passes too:\n"
         text += textwrap.indent(ast.unparse(ast.Module(body, [])), "#     ") + "\n"
     return f"{text}\n"
+
+
+def _is_sound(solution: Solution, whole: Any) -> bool:
+    """Whether it passes the cases that `--examples` left out too. It says what the file will do."""
+    name, code, *_ = solution
+    if code is None or all(cpython.passes(code, name, whole.cases, exactly=True)):
+        return code is not None
+    if sound := all(cpython.passes(code, name, whole.cases)):
+        print(f"{name}: its floats are within 0.1%, so == may fail on them", file=sys.stderr)
+    else:
+        print(f"{name}: not written, since it fails a case that was left out", file=sys.stderr)
+    return sound
 
 
 def _write(path: Path, stubs: StubFile, solutions: list[Solution]) -> None:

@@ -95,6 +95,15 @@ class _Limits(ast.NodeTransformer):
             loops[0].iter = _checked(f"_at_most(len({{0}}), {_OUTER}) and {{0}}", loops[0].iter)
         return node
 
+    def visit_For(self, node: Any) -> ast.AST:
+        nested = any(
+            isinstance(x, ast.For | ast.GeneratorExp) for part in node.body for x in ast.walk(part)
+        )
+        self.generic_visit(node)
+        if nested and isinstance(node.iter, ast.Name):
+            node.iter = _checked(f"_at_most(len({{0}}), {_OUTER}) and {{0}}", node.iter)
+        return node
+
     def visit_AugAssign(self, node: Any) -> Any:
         grows = isinstance(node.op, ast.BitOr)
         check = ast.parse(f"_at_most(len({ast.unparse(node.target)}))").body * grows

@@ -3,6 +3,7 @@
 import contextlib
 import faulthandler
 import math
+import operator
 import pickle
 import subprocess
 import sys
@@ -29,9 +30,14 @@ def same(found: Any, expected: Any) -> bool:
     return found == expected
 
 
-def passes(code: str, name: str, cases: list[tuple[list[Any], Any]]) -> list[bool | None]:
+def passes(
+    code: str, name: str, cases: list[tuple[list[Any], Any]], exactly: bool = False
+) -> list[bool | None]:
     """Whether the function `name` returns each expected result; None once its time is up."""
-    command, job = [sys.executable, "-I", "-S", __file__], pickle.dumps((code, name, cases))
+    command, job = (
+        [sys.executable, "-I", "-S", __file__],
+        pickle.dumps((code, name, cases, exactly)),
+    )
     done = subprocess.run(command, input=job, capture_output=True, check=False)
     return [{"1": True, "0": False}.get(x) for x in done.stdout.decode().ljust(len(cases))]
 
@@ -49,12 +55,12 @@ def _limit_this_process() -> None:
 
 def _main() -> None:
     _limit_this_process()
-    code, name, cases = pickle.load(sys.stdin.buffer)
+    code, name, cases, exactly = pickle.load(sys.stdin.buffer)
     exec(code, namespace := {})
     for arguments, expected in cases:
         right = False
         with contextlib.suppress(Exception):
-            right = same(namespace[name](*arguments), expected)
+            right = (operator.eq if exactly else same)(namespace[name](*arguments), expected)
         print(int(right), end="", flush=True)
 
 

@@ -40,8 +40,12 @@ def line(bank: Bank, term: Term, xs: Sequence[Any]) -> None:
         slope = Fraction(rise) / Fraction(run)
         offset = Fraction(y0) - slope * Fraction(x0)
         if not exact and xs[far[0]] and abs(offset) < 2 * TOLERANCE * abs(y0):
-            slope, offset = Fraction(ys[far[0]]) / Fraction(xs[far[0]]), Fraction(0)
-        _line(bank, term, slope, offset)
+            _line(bank, term, Fraction(ys[far[0]]) / Fraction(xs[far[0]]), Fraction(0))
+            if slope != 1:  # The offset is then only rounding.
+                return
+        # With one point to spare, some term of a search's thousands fits any large results.
+        if len(set(xs)) > 3 or term.cost < 6 or min(abs(slope), abs(offset)) <= 20:
+            _line(bank, term, slope, offset)
 
 
 def _line(bank: Bank, term: Term, slope: Fraction, offset: Fraction) -> None:
@@ -76,9 +80,11 @@ def _scaled(bank: Bank, term: Term, factor: float) -> list[Term | None]:
 
 
 def _rounded(x: float) -> float:
-    """With as few digits as keep it well within the tolerance."""
-    shorter = (float(f"{x:.{digits}g}") for digits in range(1, 7))
-    x = next((y for y in shorter if math.isclose(x, y, rel_tol=1e-5)), float(f"{x:.6g}"))
+    """Exactly, if eight digits do that, or else with as few as keep it well within tolerance."""
+    if not math.isclose(x, exact := float(f"{x:.8g}"), rel_tol=1e-13):
+        shorter = (float(f"{x:.{digits}g}") for digits in range(1, 7))
+        exact = next((y for y in shorter if math.isclose(x, y, rel_tol=1e-5)), float(f"{x:.6g}"))
+    x = exact
     return int(x) if x.is_integer() else x
 
 

@@ -22,7 +22,7 @@ def probes(inputs: Sequence[Sequence[Any]], count: int) -> list[list[Any]]:
         if all(type(x) is int for x in row) and chance.random() < 0.2:
             chance.shuffle(row)  # Examples often come in an order that the function does not need.
         for i, column in enumerate(columns):
-            if column in lengths:  # It is another's length.
+            if None not in column and column in lengths:  # It is another's length.
                 row[i] = len(row[lengths.index(column)])
             elif type(row[i]) is list and (twin := lengths.index(lengths[i])) < i and row[i]:
                 size = len(row[twin] or ())
@@ -68,7 +68,7 @@ def _list(x: list[Any], alike: list[list[Any]], chance: random.Random) -> list[A
     pool, sizes = [y for ys in alike for y in ys], set(map(len, alike))
     if not pool:
         return x
-    if len(sizes) == 1 and len(alike) > 2:  # A record, or a row of a matrix.
+    if len(sizes) == 1 and (len(alike) > 2 or {str, int} <= set(map(type, x))):  # A record.
         return [_like(y, [ys[i] for ys in alike], chance) for i, y in enumerate(x)]
     kept = chance.choices(pool, k=max(len(x) + chance.randint(-1, 2), 1))
     entries = [_like(y, pool, chance) if chance.random() < 0.6 else y for y in kept]

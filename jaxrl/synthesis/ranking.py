@@ -134,10 +134,7 @@ class Ranking:
         features = [
             results.count(FAILED) / max(len(results), 1),
             len(answers) < 2,
-            any(
-                x is not UNKNOWN and _rounded(x) != _rounded(y)
-                for x, y in zip(term.values, bank.expected, strict=False)
-            ),
+            max(map(_inexactness, term.values, bank.expected)),
             sum(x.cost - 3 for x in parts if x.is_constant and x.cost > 3),
             bank.kind != "B" and len(shown) == bank.size and answers <= shown,
         ]
@@ -167,10 +164,22 @@ def chances(
     return ceiling * odds[:-1] / odds.sum()
 
 
+def _inexactness(found: Any, expected: Any) -> int:
+    """0 if they are equal, 1 if `expected` may be `found` as someone rounded it, and else 3."""
+    if found is UNKNOWN or _rounded(found) == _rounded(expected):
+        return 0
+    if type(expected) is not float:
+        return 1
+    decimals = len(np.format_float_positional(expected, trim="-").partition(".")[2])
+    return 1 if abs(found - expected) <= 0.51 * 10.0**-decimals else 3
+
+
 def _evidence(results: Column) -> float:
     """Minus the log of the chance that a wrong program gives these results, roughly."""
 
     def surprise(x: Any) -> float:
+        if type(x) is int and x and x % 100 == 0:  # People like round numbers.
+            return 1 + surprise(x // 100)
         if type(x) in (int, float):
             return math.log(abs(x) + 3) + 3 * (x != round(x))
         if type(x) in (str, list, dict):

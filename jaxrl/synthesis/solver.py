@@ -151,7 +151,8 @@ def search(
         inputs, results = zip(*shown, strict=True)
         bank = Bank([*inputs, *others[: max(_COLUMNS - len(shown), 2)]], results, prior, meter)
         ranking, missed = Ranking(bank, others, essential_arguments(problem)), None
-        if len(cases) > 2 and results.count(results[0]) == len(results) and bank.kind != "B":
+        alike = len(cases) > 2 and results.count(results[0]) == len(results) and bank.kind != "B"
+        if alike and not prior.words:
             bank.fits[:] = [bank.constant(results[0])]
             return ranking
         unseen = [case for case in cases if case not in shown]

@@ -21,7 +21,7 @@ _FILLER = """a an the of to in on at by for from with and or is are be as it its
 whether if not into than then their there them each given write function python program return
 returns find get calculate compute takes take using use list lists array string strings number
 numbers element elements value values item items input output result two n x k tuple tuples
-check"""
+check f"""
 
 _UNRELATED, _SYNONYM = 0.38, 0.72
 """Cosines between two words."""

@@ -66,6 +66,13 @@ def test_it_fills_in_stubs_that_then_pass_and_marks_a_guess(cli):
     assert sys.platform == "win32" or file.stat().st_mode & 0o777 == 0o755
 
 
+def test_it_does_not_write_what_fails_a_case_that_was_left_out(cli):
+    text = "def f(a, b): ...\nassert f(2, 3) == 5\nassert f(1, 1) == 907\n"
+    (file := Path("stubs.py")).write_text(text)
+    assert "not written" in cli("solve stubs.py --write --examples 1 --budget 300").err
+    assert file.read_text() == text
+
+
 def test_it_asks_until_it_is_sure(cli, monkeypatch, capfd):
     class Terminal(io.StringIO):
         replies = 0

@@ -77,6 +77,25 @@ def test_the_plain_answer_is_found(solve, cases, body):
     assert solve(cases).code.endswith(f"return {body}\n")
 
 
+@pytest.mark.parametrize(
+    ("text", "cases", "argument", "result"),
+    [
+        ("Count the vowels.", [["hello", 2], ["apple", 2], ["water", 2]], ["audio"], 4),
+        ("The sum.", [[[[1, 2], None], 3], [[[5, 4, 2], None], 11]], [[4, 4, 1], None], 9),
+        ("Add a fee.", [[1000.0, 1000.5], [2000.0, 2000.5], [7000.0, 7000.5]], [1.0], 1.5),
+        ("In km.", [[1, 1.609344], [2, 3.218688], [5, 8.04672]], [8], 8 * 1.609344),
+        ("The first.", [[[["a", "b"]], "a"], [[["b", "c"]], "b"], [[["a"]], "a"]], [["z"]], "z"),
+    ],
+)
+def test_a_coincidence_does_not_hide_the_answer(solve, text, cases, argument, result):
+    assert function(solve(cases, 6000, guide=None, docstring=text).code)(*argument) == result
+
+
+def test_a_line_through_three_large_results_is_not_trusted(solve):
+    cases = [[20000, 1500], [45000, 6500], [90000, 21500]]
+    assert solve(cases, 6000, guide=None, docstring="Income tax by bracket.").confidence < 0.5
+
+
 def test_a_fit_that_uses_every_argument_is_preferred_unless_one_is_a_length(solve):
     largest = [[[a, b, c], max(b, c)] for a, b, c in [(1, 5, 3), (2, 4, 9), (-3, 7, 0), (6, 8, 11)]]
     assert function(solve(largest, 10_000, docstring="The largest of three.").code)(9, 1, 2) == 9

@@ -75,7 +75,8 @@ def labels_of(cases: list[Case]) -> list[str]:
         return []
     counts = collections.Counter(y for _, y in cases)
     copied = all(
-        any(isinstance(x, str) and set(y.lower()) <= set(x.lower()) for x in xs) for xs, y in cases
+        any(set(y.lower()) <= set(x.lower()) if type(x) is str else repr(y) in repr(x) for x in xs)
+        for xs, y in cases
     )
     if len(counts) != 2 or copied:
         return []

@@ -22,6 +22,8 @@ class Signature(NamedTuple):
     parameters: list[str]
     """Empty if they are not known."""
     defaults: dict[str, ast.expr]
+    returns: str | None = None
+    """Its annotation, if that is one name."""
 
     @classmethod
     def of(cls, function: ast.FunctionDef) -> "Signature":
@@ -29,7 +31,8 @@ class Signature(NamedTuple):
         if taken.vararg or taken.kwarg or taken.kwonlyargs:
             raise UsageError("it has *args, **kwargs or keyword-only parameters")
         names = [x.arg for x in (*taken.posonlyargs, *taken.args)]
-        return cls(function.name, names, dict(zip(names[::-1], taken.defaults[::-1], strict=False)))
+        defaults = dict(zip(names[::-1], taken.defaults[::-1], strict=False))
+        return cls(function.name, names, defaults, getattr(function.returns, "id", None))
 
     def is_called_in(self, tree: ast.AST) -> bool:
         return any(map(self.is_call, ast.walk(tree)))
@@ -57,10 +60,13 @@ def parse(source: str | bytes) -> ast.Module:
 
 def doctest_cases(docstring: str, signature: Signature) -> tuple[list[Case], list[str]]:
     """The cases, and a note on each example that is not one."""
-    cases, notes = [], []
-    for source, want in _doctests(inspect.cleandoc(docstring)):
+    cases, notes, examples = [], [], list(_doctests(inspect.cleandoc(docstring)))
+    for source, want in examples:
         try:
             (statement,) = parse(source).body
+            bare = signature.is_call(getattr(statement, "value", statement))
+            if bare and not any(want for _, want in examples):
+                raise ValueError  # They show how to call it, and not that it returns None.
             cases.append(_shown(statement, want, signature))
         except UNREADABLE:
             if re.search(rf"\b{signature.name}\b", source) or want:
@@ -106,9 +112,10 @@ def _shown(statement: ast.stmt, want: str, signature: Signature) -> Case:
         case ast.Assert(test):
             return asserted(test, signature)
         case ast.Expr(ast.Call(ast.Name("print"), [call])):
-            result = want.removesuffix("\n")
+            result = "\n".join(line.rstrip() for line in want.splitlines())
             with contextlib.suppress(*UNREADABLE):
-                result = result if isinstance(x := ast.literal_eval(result), str) else x
+                x = ast.literal_eval(result)
+                result = result if isinstance(x, str) or signature.returns == "str" else x
             return signature.arguments(call), result
         case ast.Expr(call) if signature.is_call(call):
             return signature.arguments(call), _result(want)

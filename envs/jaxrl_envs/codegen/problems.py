@@ -75,8 +75,8 @@ def from_stubs(file: StubFile) -> list[Problem | Refusal]:
         try:
             signature, docstring = Signature.of(stub), ast.get_docstring(stub) or ""
             cases, notes = doctest_cases(docstring, signature)
-            asserted, more = file.asserted_cases(signature)
-            if not (cases := cases + [case for case in asserted if case not in cases]):
+            cases, more = file.cases(signature, cases)
+            if not cases:
                 raise UsageError("; ".join(["it has no >>> example or assert", *notes, *more]))
             limits.check(cases)
             named = stub.name, docstring, signature.parameters

@@ -1,6 +1,8 @@
 """A Python file of functions that have no body yet: their asserts, and filling them in."""
 
 import ast
+import collections
+import contextlib
 import io
 import re
 import tokenize
@@ -31,31 +33,46 @@ class StubFile:
             )
         self.names = frozenset(name for x in self.tree.body for name in _defined(x))
         asserts = (x for x in ast.walk(self.tree) if isinstance(x, ast.Assert))
-        self._asserts = sorted(asserts, key=lambda x: x.lineno)
-
-    def asserted_cases(self, signature: Signature) -> tuple[list[Case], list[str]]:
-        """The cases, and a note on each `assert` that calls the function and is not one."""
-        cases, notes = [], []
-        for statement in self._asserts:
+        self._tests = collections.defaultdict(list[ast.expr])
+        """By the name of each function that they call."""
+        for statement in sorted(asserts, key=lambda x: x.lineno):
             joined = isinstance(statement.test, ast.BoolOp) and type(statement.test.op) is ast.And
-            tests = statement.test.values if joined else [statement.test]  # pyright: ignore
-            for test in filter(signature.is_called_in, tests):
-                try:
-                    cases.append(asserted(test, signature))
-                except UNREADABLE:
-                    notes.append(ignored(f"the assert on line {statement.lineno}", signature))
-        return cases, notes
+            for test in statement.test.values if joined else [statement.test]:  # pyright: ignore
+                calls = (x for x in ast.walk(test) if isinstance(x, ast.Call))
+                for name in {getattr(x.func, "id", None) for x in calls}:
+                    self._tests[name].append(test)
+
+    def cases(self, signature: Signature, shown: list[Case]) -> tuple[list[Case], list[str]]:
+        """Those `shown` in its docstring and those asserted, and a note on each other `assert`."""
+        found: dict[ast.expr, Case] = {}
+        for test in (tests := self._tests[signature.name]):
+            with contextlib.suppress(*UNREADABLE):
+                found[test] = asserted(test, signature)
+        if any(type(y) is not bool for _, y in (*shown, *found.values())):
+            # `assert not f(x)` then says only that the result is empty.
+            bare = (x for x in tests if isinstance(x, ast.UnaryOp) or signature.is_call(x))
+            found = {test: found[test] for test in found.keys() - bare}
+        cases = [*shown, *(found[x] for x in tests if x in found and found[x] not in shown)]
+        if signature.returns == "float":
+            cases = [(x, float(y) if type(y) is int and abs(y) < 2**53 else y) for x, y in cases]
+        lines = [test.lineno for test in tests if test not in found]
+        return cases, [ignored(f"the assert on line {line}", signature) for line in lines]
 
     def filled(self, functions: Mapping[str, tuple[str, str]]) -> bytes:
         """The file with bodies for the named stubs. Each has its whole code, and any comment."""
         lines = re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", self.text)
         newline = "".join(re.findall(r"\r\n?|\n", self.text)[:1]) or "\n"
-        imported = {ast.unparse(x) for x in self.tree.body if isinstance(x, ast.Import)}
+        imports = [x for x in self.tree.body if isinstance(x, ast.Import)]
         for stub in sorted(self.stubs, key=lambda x: -x.lineno):
             if stub.name in functions:
                 code, comment = functions[stub.name]
+                imported = {ast.unparse(x) for x in imports if x.lineno < stub.lineno}
                 body = [comment] * bool(comment) + [x for x in _body(code) if x not in imported]
                 _fill(lines, stub, body, newline)
+        try:
+            parse("".join(lines))
+        except SyntaxError as error:
+            raise UsageError(f"line {error.lineno} cannot be filled in; indent its body") from None
         return "".join(lines).encode(self.encoding, "backslashreplace")
 
 
@@ -64,7 +81,12 @@ def _statements(function: ast.FunctionDef) -> list[ast.stmt]:
 
 
 def _is_placeholder(statement: ast.stmt) -> bool:
-    return bool(re.match(r"pass$|\.\.\.$|(raise|return) NotImplemented", ast.unparse(statement)))
+    match statement:
+        case ast.Raise(ast.Name(name) | ast.Call(ast.Name(name))) | ast.Return(ast.Name(name)):
+            return name.startswith("NotImplemented")
+        case ast.Expr(ast.Constant(value)):
+            return value is ...
+    return isinstance(statement, ast.Pass)
 
 
 def _is_stub(function: ast.FunctionDef) -> bool:

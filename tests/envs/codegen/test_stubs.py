@@ -17,7 +17,8 @@ def read(source):
     [
         (">>> f(1, 2)\n    3", ([1, 2], 3)),
         (">>> f(1)\n    'a'\n    And some prose.", ([1, 5], "a")),
-        (">>> f(y=-2, x=[1])\n", ([[1], -2], None)),
+        (">>> f(y=-2, x=[1]) is None\n    True", ([[1], -2], None)),
+        (">>> print(f(1, 2))  \n    a b  ", ([1, 2], "a b")),
         (">>> print(f(1, 2))\n    a b", ([1, 2], "a b")),
         (">>> f(1, 2) == (3, 4)\n    True", ([1, 2], (3, 4))),
         (">>>f(1, 2)\n  {'a': 1.5}", ([1, 2], {"a": 1.5})),
@@ -46,6 +47,21 @@ def test_asserts(line, result):
     assert (problem.cases, problem.notes) == ([([1], result)], [])
 
 
+@pytest.mark.parametrize(
+    ("source", "results", "notes"),
+    [
+        ('def f(x):\n """\n >>> f(1)\n >>> f(2)\n 3\n """', [None, 3], 0),
+        ('def f(x):\n """\n >>> f(1)  # 2\n """\nassert f(2) == 3', [3], 1),
+        ('def f(x) -> str:\n """\n >>> print(f(5))\n 101\n """', ["101"], 0),
+        ("def f(x) -> float: ...\nassert f(1) == 2", [2.0], 0),
+        ("def f(x): ...\nassert not f(1)\nassert f(2) == [2]", [[2]], 1),
+    ],
+)
+def test_a_result_is_read_in_the_light_of_the_others_and_the_annotation(source, results, notes):
+    (problem,) = read(source)
+    assert repr([y for _, y in problem.cases]) == repr(results) and len(problem.notes) == notes
+
+
 def test_nothing_is_run_and_what_is_not_a_case_is_noted(tmp_path):
     made = f"open({str(tmp_path / 'ran')!r}, 'w')"
     source = f"{made}\ndef f(x): ...\ndef g(x): ...\nassert f({made}) == 1\nassert f(2) == 3"
@@ -72,6 +88,7 @@ BODY = '{0}import math\n{0}if x:\n{0}{0}return math.pi\n{0}return "é"\n'
         ('def f(x):\n\t"""Dé."""', 'def f(x):\n\t"""Dé."""\n' + BODY.format("\t")),
         ("def f(x): ...  # Hm\ny = 1\n", f"def f(x):  # Hm\n{BODY.format('    ')}y = 1\n"),
         ("def f(x):\n  # A\n  ...  # B\n", f"def f(x):\n  # A\n{BODY.format('  ')}  # B\n"),
+        ("def f(x):\n pass\nimport math", f"def f(x):\n{BODY.format(' ')}import math"),
         ("import math\ndef f(x):\n pass\n", "import math\ndef f(x):\n" + BODY.format(" ")[13:]),
     ],
 )
