@@ -12,7 +12,7 @@ pytestmark = pytest.mark.slow
 
 
 def skip_without_its_simulator(name):
-    if "h1" in name or "jvrc" in name:
+    if "h1" in name or "jvrc" in name or "g1" in name:
         pytest.importorskip("mujoco.mjx")
 
 
@@ -33,6 +33,11 @@ def test_shipped_policies_come_from_their_presets(name):
         ("h1", {}),
         ("jvrc_walk --env mujoco/jvrc_walk --env-args command=[0.4,0,0]", {"distance": 3}),
         ("jvrc_step --env mujoco/jvrc_step --env-args plan=up", {"stairs": 4}),
+        (
+            "g1_joystick --env mujoco/g1_joystick "
+            "--env-args command=[0.5,0,0] shoves=0.5 max_episode_steps=400",
+            {"distance": 3},
+        ),
     ],
 )
 def test_shipped_policies_do_their_tasks(cli, line, least):
