@@ -2,12 +2,14 @@
 
 A trial is 10 s from a standstill, at 0.5 m/s unless its row says otherwise. It is lost when the
 root tilts past 60° or sinks to 60% of its height. Trials differ in their starting angles, by up
-to 0.02 rad, and in what their row draws. The table has a column for each seed of the run.
+to 0.02 rad, and in what their row draws. The rows that are no counts are the worst of three
+trials of each command, after 2 s. The table has a figure for each seed of the run.
 """
 
 import argparse
 import collections
 import dataclasses
+import functools
 import json
 import sys
 import tempfile
@@ -30,6 +32,9 @@ CELL, FIELD = 0.1, 8
 """Of the height field, in metres: between its points, and from its middle to its edge."""
 COMMANDS = [(x, 0, 0) for x in (-0.5, 0.25, 0.5, 1)]
 COMMANDS += [(0, 0.3, 0), (0, -0.3, 0), (0, 0, 1), (0, 0, -1)]
+MIXED = [(1, 0.3, 1), (1, -0.3, 1), (-0.5, 0.3, -1), (-0.5, 0.3, 1), (0.5, 0, 0.5)]
+HELD = 3
+"""Trials of each of those commands."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,10 +53,13 @@ class Trial:
 class Outcome:
     stayed_up: bool
     distance: float
+    """On a slope, only along it."""
     velocity: np.ndarray
     """This and the next two are means, once it has settled."""
     feet_apart: float
     at_limit: np.ndarray
+    last_second: float = np.nan
+    """The distance in it."""
 
 
 class Course:
@@ -71,7 +79,7 @@ class Course:
         key = trial.friction, trial.mass, trial.bumps, trial.slope
         if key not in self.models:
             spec = self.spec.copy()
-            floor = next(x for x in spec.worldbody.geoms if x.type == mujoco.mjtGeom.mjGEOM_PLANE)
+            floor = next(x for x in spec.geoms if x.type == mujoco.mjtGeom.mjGEOM_PLANE)
             half = np.radians(trial.slope) / 2
             floor.quat = np.cos(half), 0, -np.sin(half), 0
             if trial.bumps:
@@ -102,7 +110,7 @@ class Course:
                 data.qvel[:2] += trial.shove
             pending.append(controller(**robot.readings(), command=trial.command(i * step)))
             torques = robot.step(pending.popleft())
-            rotation, (x, y, z) = data.xmat[1].reshape(3, 3), data.qpos[:3]
+            rotation, (x, y, z) = data.xmat[robot.root].reshape(3, 3), data.qpos[:3]
             if rotation[2, 2] < 0.5 or z - x * np.tan(np.radians(trial.slope)) < 0.6 * height:
                 return Outcome(False, np.hypot(x, y), np.full(3, np.nan), np.nan, np.nan)
             heading = np.exp(1j * np.arctan2(rotation[1, 0], rotation[0, 0]))
@@ -113,11 +121,13 @@ class Course:
         place, heading, apart, limited = map(np.array, settled)
         travel, turn = np.diff(place) / heading[1:], np.angle(heading[1:] / heading[:-1])
         velocity = np.mean([travel.real, travel.imag, turn], axis=1) / step
-        return Outcome(True, abs(place[-1]), velocity, apart.mean(), limited.mean(0))
+        distance = place[-1].real if trial.slope else abs(place[-1])
+        last = abs(place[-1] - place[-1 - round(1 / step)])
+        return Outcome(True, distance, velocity, apart.mean(), limited.mean(0), last)
 
 
 def counted_rows(stride):
-    """For each row: its target of 20, the distance to cover, and its trial at a share of them."""
+    """For each row: its target of 20, any test besides staying up, and its trial at a share."""
 
     def stop(share, rng):
         return Trial(lambda time: (1, 0, 0) if time < EVENT + share * stride else STAND)
@@ -136,21 +146,23 @@ def counted_rows(stride):
     def always(**conditions):
         return lambda share, rng: Trial(**conditions)
 
-    most = 0.8 * WALK[0] * SECONDS
+    def far(outcome):
+        return outcome.distance >= 0.8 * WALK[0] * SECONDS
+
     return {
-        "Walks 3 m": (15, 3, always()),
-        "Stops from 1 m/s, at each phase": (20, 0, stop),
-        "A random command every 2 s": (19, 0, wander),
-        "40 ms of delay": (19, 0, always(delay=0.04)),
-        "Friction 0.3": (19, 0, always(friction=0.3)),
-        "15% more mass": (19, 0, always(mass=1.15)),
-        "A shove of 0.5 m/s, walking": (19, 0, shove(0.5, WALK)),
-        "A shove of 0.5 m/s, standing": (19, 0, shove(0.5, STAND)),
-        "A shove of 1 m/s, walking": (15, 0, shove(1, WALK)),
-        "A shove of 1 m/s, standing": (15, 0, shove(1, STAND)),
-        "Covers 4 m of a ±2 cm height field": (18, most, always(bumps=0.02)),
-        "Covers 4 m up a 5° slope": (18, most, always(slope=5)),
-        "Covers 4 m down a 5° slope": (18, most, always(slope=-5)),
+        "Walks 3 m": (15, lambda x: x.distance >= 3, always()),
+        "Stops from 1 m/s, at each phase": (20, lambda x: x.last_second < 0.05, stop),
+        "A random command every 2 s": (19, None, wander),
+        "40 ms of delay": (19, None, always(delay=0.04)),
+        "Friction 0.3": (19, None, always(friction=0.3)),
+        "15% more mass": (19, None, always(mass=1.15)),
+        "A shove of 0.5 m/s, walking": (19, None, shove(0.5, WALK)),
+        "A shove of 0.5 m/s, standing": (19, None, shove(0.5, STAND)),
+        "A shove of 1 m/s, walking": (15, None, shove(1, WALK)),
+        "A shove of 1 m/s, standing": (15, None, shove(1, STAND)),
+        "Covers 4 m of a ±2 cm height field": (18, far, always(bumps=0.02)),
+        "Covers 4 m up a 5° slope": (18, far, always(slope=5)),
+        "Covers 4 m down a 5° slope": (18, far, always(slope=-5)),
     }
 
 
@@ -165,20 +177,39 @@ def measure(course, controller, trials, only, seed):
         return not only or any(word.lower() in name.lower() for word in only)
 
     stride = course.stride * controller.info["control_dt"]
-    for name, (target, distance, make) in counted_rows(stride).items():
+    for name, (target, passes, make) in counted_rows(stride).items():
         if wanted(name):
-            passed = sum(x.stayed_up and x.distance >= distance for x in outcomes(make, trials))
-            yield name, f"{target} of 20", int(passed)
-    if not wanted("tracking gait"):
-        return
-    held = {x: outcomes(lambda *_, x=x: Trial(lambda _: x), 1 + trials // 10) for x in COMMANDS}
-    errors = np.array([abs(x.velocity - command) for command in COMMANDS for x in held[command]])
-    yield "Tracking: the worst error in speed, m/s", "0.1", np.hypot(*errors.T[:2]).max()
-    yield "Tracking: the worst error in turning, rad/s", "0.15", errors[:, 2].max()
-    apart = np.max([x.feet_apart for x in held[WALK]]) / course.hips
-    yield "Gait: the feet's distance over the hips'", "1.4", apart
-    limited = np.max([np.max(x.at_limit) for x in held[WALK] + held[1, 0, 0]])
-    yield "Gait: a motor's most time at its limit, %", "5", 100 * limited
+            up = [x for x in outcomes(make, trials) if x.stayed_up]
+            yield name, f"{target} of 20", len(list(filter(passes, up)))
+
+    @functools.cache
+    def held(command):
+        return outcomes(lambda *_: Trial(lambda _: command), HELD)
+
+    def errors(commands):
+        return np.array(
+            [abs(x.velocity - command) for command in commands for x in held(command)]
+        ).T
+
+    figures = {
+        ("The worst error in speed, one command at a time, m/s", "0.1"): lambda: np.hypot(
+            *errors(COMMANDS)[:2]
+        ),
+        ("The same in turning, rad/s", "0.15"): lambda: errors(COMMANDS)[2],
+        ("The worst error in speed, all three at once, m/s", "0.1"): lambda: np.hypot(
+            *errors(MIXED)[:2]
+        ),
+        ("The same in turning, at once, rad/s", "0.15"): lambda: errors(MIXED)[2],
+        ("The feet's distance over the hips'", "1.4"): lambda: [
+            x.feet_apart / course.hips for x in held(WALK)
+        ],
+        ("A motor's most time at its limit, %", "5"): lambda: [
+            100 * np.max(x.at_limit) for x in held(WALK) + held((1, 0, 0))
+        ],
+    }
+    for (name, target), each in figures.items():
+        if wanted(name):
+            yield name, target, None if np.isnan(worst := np.max(each())) else worst
 
 
 def main():
@@ -198,7 +229,7 @@ def main():
             if options.published:
                 file = published("jvrc", options.published, scratch).model
             course = Course(joystick_of(run.env), file)
-        except ValueError as error:
+        except (OSError, ValueError) as error:
             sys.exit(f"error: {' '.join(str(error).split())}")
         seeds = range(run.config.seed, run.config.seed + run.config.seeds)
         for seed in seeds:
@@ -215,7 +246,7 @@ def main():
     print(f"| Of {options.trials} trials | Target | Seed {', '.join(map(str, seeds))} |")
     print("|---|---|---|")
     for (name, target), figures in table.items():
-        cells = ("fell" if np.isnan(x) else f"{round(x, 2):g}" for x in figures)
+        cells = ("fell" if x is None else f"{round(x, 2):g}" for x in figures)
         print(f"| {name} | {target} | {', '.join(cells)} |")
 
 

@@ -38,8 +38,8 @@ def open_scene(path: str | Path) -> mujoco.MjSpec:
         meshed = [geom for geom in spec.geoms if geom.meshname]
         for element in (*meshed, *spec.meshes, *spec.materials, *spec.textures):
             spec.delete(element)
-    if not spec.worldbody.geoms:
-        plane = mujoco.mjtGeom.mjGEOM_PLANE
+    plane = mujoco.mjtGeom.mjGEOM_PLANE
+    if not spec.worldbody.geoms and all(geom.type != plane for geom in spec.geoms):
         spec.worldbody.add_geom(
             type=plane, size=[0, 0, 1], contype=2**31 - 1, conaffinity=2**31 - 1
         )
@@ -69,7 +69,7 @@ class Controller:
 
 
 class Robot:
-    """A model with its root first. Its own actuators give way to the controller's PD law."""
+    """A model with its root's joint first. Its actuators give way to the controller's PD law."""
 
     def __init__(self, model: mujoco.MjModel, info: dict[str, Any]) -> None:
         model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_ACTUATION
@@ -79,11 +79,12 @@ class Robot:
             raise ValueError(f"the controller is for another robot: this has no {min(missing)}")
         joints, self.driven = [model.joint(x).id for x in names], slice(len(info["joints"]))
         self.angles, self.speeds = model.jnt_qposadr[joints], model.jnt_dofadr[joints]
-        self.pose, self.kp, self.kd = (
+        lists = {"default_pose": "angle", "kp": "kp", "kd": "kd", "torque_limits": "torque_limit"}
+        self.pose, self.kp, self.kd, self.limits = (
             np.array(info[driven] + [joint[other] for joint in held.values()])
-            for driven, other in [("default_pose", "angle"), ("kp", "kp"), ("kd", "kd")]
+            for driven, other in lists.items()
         )
-        self.limits = np.array(info["torque_limits"] + [np.inf] * len(held))
+        self.root = model.jnt_bodyid[0]
         self.substeps = round(info["control_dt"] / model.opt.timestep)
         model.opt.timestep = info["control_dt"] / self.substeps
         self.reset()
@@ -140,7 +141,7 @@ def show(robot: Robot, controller: Controller, command: np.ndarray) -> None:
         robot.model, robot.data, key_callback=lambda x: press(x, command)
     )
     with window:
-        window.cam.type, window.cam.trackbodyid = mujoco.mjtCamera.mjCAMERA_TRACKING, 1
+        window.cam.type, window.cam.trackbodyid = mujoco.mjtCamera.mjCAMERA_TRACKING, robot.root
         window.cam.distance = 3 * robot.data.qpos[2] + 0.5
         while window.is_running():
             due = time.monotonic() + controller.info["control_dt"]

@@ -56,7 +56,15 @@ class Built(NamedTuple):
     """The first of two seeds."""
 
 
-@pytest.fixture(scope="module", params=AGENTS, ids=lambda name: name.rpartition(":")[2])
+def every_agent(*extended):
+    cases = [
+        pytest.param(x, id=x.rpartition(":")[2], marks=[pytest.mark.extended] * (x in extended))
+        for x in AGENTS
+    ]
+    return pytest.mark.parametrize("built", cases, indirect=True)
+
+
+@pytest.fixture(scope="module")
 def built(request):
     if (preset := request.param) == "h1":
         pytest.importorskip("mujoco")
@@ -67,6 +75,7 @@ def built(request):
     return Built(agent, shared, jax.jit(agent.step), states)
 
 
+@every_agent()
 def test_an_agent_is_pure_and_resumes_exactly(built, tmp_path, monkeypatch):
     agent, _, step, states = built
     after, metrics = step(states[0])
@@ -89,6 +98,7 @@ def test_an_agent_is_pure_and_resumes_exactly(built, tmp_path, monkeypatch):
     assert "callback" not in lowered.mlir_module()
 
 
+@every_agent("codegen")
 def test_an_agent_under_vmap_equals_separate_seeds(built, full_precision):
     agent, _, step, states = built
     mapped = jax.jit(jax.vmap(agent.step))(each(lambda *x: jnp.stack(x), *states))
@@ -96,6 +106,7 @@ def test_an_agent_under_vmap_equals_separate_seeds(built, full_precision):
         close(each(lambda x, seed=seed: x[seed], mapped), step(state))
 
 
+@every_agent("codegen")  # It takes minutes to compile, and shares its loop with `iqn`.
 def test_an_agent_on_two_devices_equals_one(built, four_devices, full_precision):
     _, shared, step, states = built
     after, _ = alone = step(states[0])

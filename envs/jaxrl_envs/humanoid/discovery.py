@@ -32,12 +32,14 @@ def discover(path: str | os.PathLike[str], given: Overrides) -> Robot:
     passive = [x for x in legs[0] + legs[1] if x not in (*powered, *driven)]
     if not passive and not given.keyframe:
         pose |= _bent(model, pose, feet, [[x for x in leg if x in driven] for leg in legs])
-    pose |= by_joint(given.pose, hinges)
+    usual, angles = mjcf.posed(model, pose), by_joint(given.pose, hinges)
+    pose |= angles
 
     standing = mjcf.posed(model, pose)
+    _check_pose(model, angles, feet, usual, standing)
     ground = min(sole(model, standing, foot)[..., 2].min() for foot in feet)
     heights = {name: standing.joint(name).xanchor[2] - ground for name in driven}
-    length = max(heights.values())
+    length = max([heights[x] for x in driven if x in legs[0] + legs[1]] or heights.values())
     kp, kd, limits, twins = (
         by_joint(x, driven) for x in (given.kp, given.kd, given.torque_limits, given.mirror)
     )
@@ -52,17 +54,37 @@ def discover(path: str | os.PathLike[str], given: Overrides) -> Robot:
         twin = twins.get(name) or _twin(standing, name, driven)
         angle = round(float(np.ravel(pose[name])[0]), 4)
         joints.append(Joint(name, kp[name], kd[name], angle, twin))
+        if kp[name] == 0:
+            raise UsageError(f"the kp of {name} must be above 0")
     left, right = (model.body(foot).name for foot in feet)
+    if (given.fall_height or 0) >= (height := given.height or round(float(-ground), 3)):
+        raise UsageError(f"fall_height must be below the standing height of {height} m")
     return Robot(
         model=path,
         joints=joints,
         feet=(left, right),
-        height=given.height or round(float(-ground), 3),
+        height=height,
         fall_height=given.fall_height or round(float(-ground - 0.35 * length), 3),
         welded={x: float(np.ravel(pose[x])[0]) for x in hinges if x not in driven + passive},
         passive={name: np.ravel(pose[name]).tolist() for name in passive},
         torque_limits=limits,
     )
+
+
+def _check_pose(
+    model: Any, angles: dict[str, float], feet: list[int], usual: Any, standing: Any
+) -> None:
+    """The user's `angles` are within range, and leave the feet as flat as they were."""
+    for name, angle in angles.items():
+        (low, high), limited = model.joint(name).range, model.joint(name).limited[0]
+        if limited and not low <= angle <= high:
+            raise UsageError(f"{name} turns from {low:.3g} to {high:.3g} radians, not to {angle}")
+    for foot in feet:
+        before, after = (np.ptp(sole(model, x, foot), axis=(0, 1)) for x in (usual, standing))
+        if after[:2].prod() < before[:2].prod() / 2 or after[2] > before[2] + 0.1 * before[0]:
+            raise UsageError(
+                f"that pose tilts {model.body(foot).name}; turn the hip and the ankle to match"
+            )
 
 
 def _keyframe(model: Any, name: str | None) -> dict[str, Any]:

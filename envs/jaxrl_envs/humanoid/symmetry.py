@@ -20,6 +20,9 @@ def mirror_sign(standing: Any, joint: str, twin: str) -> int:
     cosine = -(one.xaxis * _FLIP) @ other.xaxis
     offset = np.linalg.norm(np.cross(one.xanchor * _FLIP - other.xanchor, other.xaxis))
     coincide = abs(cosine) > 0.98 and offset < 0.02 * np.ptp(standing.xpos[:, 2]) + 1e-3
+    if joint == twin:  # What it moves must then lie in the middle.
+        moved = standing.subtree_com[standing.model.joint(joint).bodyid[0]]
+        coincide &= abs(moved[1]) < 0.04 * np.ptp(standing.xpos[:, 2]) + 1e-3
     return int(np.sign(cosine)) if coincide else 0
 
 

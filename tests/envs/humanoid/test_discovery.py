@@ -86,6 +86,16 @@ def test_a_floor_servos_pairs_and_turned_feet_are_all_fine(scene, capfd):
     assert "feet: l_foot, r_foot" in printed and "held: neck" in printed
 
 
+def test_the_legs_measures_ignore_other_driven_joints():
+    legs, more = (
+        jaxrl.make_env("mujoco/g1_joystick", joints=["*hip*", "*knee*", "*ankle*", *x]).env
+        for x in ([], ["waist*", "*shoulder*"])
+    )
+    assert more.build[:3] == pytest.approx(legs.build[:3]) and len(more.body.kp) == 21
+    assert more.body.robot.fall_height == legs.body.robot.fall_height
+    assert legs.metadata()["held"]["waist_roll_joint"]["torque_limit"] == 50
+
+
 def test_the_user_overrides_what_was_found(scene):
     given = {"kp": {"*": 50, "*KNEE": 90}, "torque_limits": {"?_ankle": 9}, "pose": {"neck": 0.3}}
     body = jaxrl.make_env("mujoco/joystick", robot=scene, height=0.6, **given).env.body
@@ -102,6 +112,11 @@ def test_the_user_overrides_what_was_found(scene):
             {"mirror": {"l_knee": "r_ankle", "r_ankle": "l_knee"}},
             "does not mirror",
         ),
+        ({"mirror": {"l_knee": "l_knee", "r_knee": "r_knee"}}, "does not mirror"),
+        ({"pose": {"*knee": 0.8}}, "tilts l_foot"),
+        ({"robot": FILES["g1"][0], "pose": {"*knee*": 30}}, "radians, not to 30"),
+        ({"kp": {"*": 0}}, "above 0"),
+        ({"fall_height": 0.9}, "below the standing height"),
         ({"kp": {"*elbow": 1}}, "unknown joint"),
         ({"kp": {"*": "stiff"}}, "must be a number"),
         ({"kd": {"*": -1}}, "gains of 0 or more"),

@@ -5,6 +5,7 @@ from typing import Any
 from jaxrl_envs.humanoid import gains, mjcf
 from jaxrl_envs.humanoid.body import Body
 from jaxrl_envs.humanoid.joystick.controller import CONTROL_STEP
+from jaxrl_envs.humanoid.welding import torque_range
 
 
 def metadata(body: Body) -> dict[str, Any]:
@@ -17,6 +18,7 @@ def metadata(body: Body) -> dict[str, Any]:
         robot.maker_names.get(joint.name, joint.name): {
             "angle": float(standing.joint(joint.id).qpos[0]),
             **gains.holding(whole, standing, joint.name)._asdict(),
+            "torque_limit": float(min(1e9, *map(abs, torque_range(whole, joint.id)))),
         }
         for joint in others
         if joint.name not in (*pose, *robot.passive) and len(joint.qpos0) == 1
