@@ -32,11 +32,11 @@ def discover(path: str | os.PathLike[str], given: Overrides) -> Robot:
     passive = [x for x in legs[0] + legs[1] if x not in (*powered, *driven)]
     if not passive and not given.keyframe:
         pose |= _bent(model, pose, feet, [[x for x in leg if x in driven] for leg in legs])
-    usual, angles = mjcf.posed(model, pose), by_joint(given.pose, hinges)
-    pose |= angles
+    if angles := by_joint(given.pose, hinges):
+        _check_pose(model, pose, angles, feet)
+        pose |= angles
 
     standing = mjcf.posed(model, pose)
-    _check_pose(model, angles, feet, usual, standing)
     ground = min(sole(model, standing, foot)[..., 2].min() for foot in feet)
     heights = {name: standing.joint(name).xanchor[2] - ground for name in driven}
     length = max([heights[x] for x in driven if x in legs[0] + legs[1]] or heights.values())
@@ -72,13 +72,14 @@ def discover(path: str | os.PathLike[str], given: Overrides) -> Robot:
 
 
 def _check_pose(
-    model: Any, angles: dict[str, float], feet: list[int], usual: Any, standing: Any
+    model: Any, pose: dict[str, Any], angles: dict[str, float], feet: list[int]
 ) -> None:
     """The user's `angles` are within range, and leave the feet as flat as they were."""
     for name, angle in angles.items():
         (low, high), limited = model.joint(name).range, model.joint(name).limited[0]
         if limited and not low <= angle <= high:
             raise UsageError(f"{name} turns from {low:.3g} to {high:.3g} radians, not to {angle}")
+    usual, standing = mjcf.posed(model, pose), mjcf.posed(model, pose | angles)
     for foot in feet:
         before, after = (np.ptp(sole(model, x, foot), axis=(0, 1)) for x in (usual, standing))
         if after[:2].prod() < before[:2].prod() / 2 or after[2] > before[2] + 0.1 * before[0]:
