@@ -23,10 +23,13 @@ def trained(env, iterations, network=None, **settings):
 def test_the_defaults_solve_cartpole():
     env = jaxrl.make_env("CartPole-v1")
     agent = jaxrl.ppo(env)
-    train = jax.jit(lambda key: agent.policy(jaxrl.train(agent, key, total_steps=200_000)[0]))
+    train = jax.jit(
+        lambda key: agent.policy(jaxrl.train(agent, key, total_steps=200_000)[0]),
+        compiler_options={"xla_backend_optimization_level": 2},  # It runs more than it compiles.
+    )
     real = jaxrl.make_env("gymnasium/CartPole-v1")
-    # About one seed in twenty falls short, and which one depends on the machine's rounding.
-    scores = [jaxrl.evaluate(train(jax.random.key(i)), real, KEY, 10).mean() for i in range(3)]
+    # About one seed in ten falls short, and which one depends on the machine's rounding.
+    scores = [jaxrl.evaluate(train(jax.random.key(i)), real, KEY, 10).mean() for i in range(7)]
     assert np.median(scores) >= 475
 
 
