@@ -121,3 +121,11 @@ def test_only_the_critic_sees_what_no_sensor_reads():
     other = seen | {"critic_only": -seen["critic_only"]}
     assert (policy.distribution(seen).mode() == policy.distribution(other).mode()).all()
     assert policy.value(seen) != policy.value(other)
+
+
+def test_no_episode_starts_with_the_legs_touching():
+    env = jaxrl.make_env("mujoco/jvrc_joystick").env  # Its feet are 9 cm apart.
+    states, _ = jax.jit(jax.vmap(lambda key: env.reset(key, 1.0)))(jax.random.split(KEY, 200))
+    assert not jax.jit(jax.vmap(env.kinematics))(states.motion.qpos).tangled.any()
+    unmoved = np.isclose(states.truth.angles, env.body.pose).all(1)
+    assert 0 < unmoved.mean() < 0.2

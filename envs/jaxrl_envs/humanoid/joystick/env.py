@@ -99,8 +99,14 @@ class Joystick(device.JaxEnv):
         side, command, angles = uniforms(start_key, (), (7,), body.pose.shape)
         # A closed loop must start closed.
         spread = 0 if body.model.neq else 0.1 * settings.randomization
-        qpos = jnp.asarray(body.standing.qpos, jnp.float32).at[body.angles].add(spread * angles)
+        pose = jnp.asarray(body.standing.qpos, jnp.float32)
+        qpos = pose.at[body.angles].add(spread * angles)
         posture = self.kinematics(qpos)
+        qpos, posture = jax.tree.map(  # With its legs touching, it would have lost already.
+            functools.partial(jnp.where, posture.tangled),
+            (pose, self.kinematics(pose)),
+            (qpos, posture),
+        )
         clear = drawn.ground.bump + 0.25 * self.build.size * jnp.linalg.norm(drawn.ground.slope)
         lift, rest = clear - posture.lowest, jnp.zeros(body.model.nv)
         posture = posture._replace(feet=posture.feet.at[:, 2].add(lift), lowest=clear)
