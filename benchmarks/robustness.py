@@ -186,30 +186,28 @@ def measure(course, controller, trials, only, seed):
     def held(command):
         return outcomes(lambda *_: Trial(lambda _: command), HELD)
 
-    def errors(commands):
-        return np.array(
-            [abs(x.velocity - command) for command in commands for x in held(command)]
-        ).T
+    def speed_errors(commands):
+        return [np.hypot(*(x.velocity - c)[:2]) for c in commands for x in held(c)]
 
-    figures = {
-        ("The worst error in speed, one command at a time, m/s", "0.1"): lambda: np.hypot(
-            *errors(COMMANDS)[:2]
-        ),
-        ("The same in turning, rad/s", "0.15"): lambda: errors(COMMANDS)[2],
-        ("The worst error in speed, all three at once, m/s", "0.1"): lambda: np.hypot(
-            *errors(MIXED)[:2]
-        ),
-        ("The same in turning, at once, rad/s", "0.15"): lambda: errors(MIXED)[2],
-        ("The feet's distance over the hips'", "1.4"): lambda: [
-            x.feet_apart / course.hips for x in held(WALK)
-        ],
-        ("A motor's most time at its limit, %", "5"): lambda: [
-            100 * np.max(x.at_limit) for x in held(WALK) + held((1, 0, 0))
-        ],
-    }
-    for (name, target), each in figures.items():
+    def turning_errors(commands):
+        return [abs(x.velocity - c)[2] for c in commands for x in held(c)]
+
+    def widths(commands):
+        return [x.feet_apart / course.hips for c in commands for x in held(c)]
+
+    def percent_at_limit(commands):
+        return [100 * np.max(x.at_limit) for c in commands for x in held(c)]
+
+    for name, target, figures, commands in [
+        ("The worst error in speed, one command at a time, m/s", "0.1", speed_errors, COMMANDS),
+        ("The same in turning, rad/s", "0.15", turning_errors, COMMANDS),
+        ("The worst error in speed, all three at once, m/s", "0.1", speed_errors, MIXED),
+        ("The same in turning, at once, rad/s", "0.15", turning_errors, MIXED),
+        ("The feet's distance over the hips'", "1.4", widths, [WALK]),
+        ("A motor's most time at its limit, %", "5", percent_at_limit, [WALK, (1, 0, 0)]),
+    ]:
         if wanted(name):
-            yield name, target, None if np.isnan(worst := np.max(each())) else worst
+            yield name, target, None if np.isnan(worst := np.max(figures(commands))) else worst
 
 
 def main():

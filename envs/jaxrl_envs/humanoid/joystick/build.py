@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxrl_envs.humanoid import mjcf
 from jaxrl_envs.humanoid.body import Body
 
 _REFERENCE_LEG = 0.7
@@ -26,8 +25,7 @@ class Build(NamedTuple):
         frames, anchors = data.xmat[body.feet].reshape(2, 3, 3), data.xanchor[body.driven]
         soles = data.xpos[body.feet] + np.einsum("fij,fj->fi", frames, body.soles.mean((1, 2)))
         heights, axes = anchors[:, 2] - soles[:, 2].min(), abs(data.xaxis[body.driven])
-        left, right = (set(mjcf.ancestors(body.model, foot)) for foot in body.feet)
-        heights *= np.isin(body.model.jnt_bodyid[body.driven], list(left ^ right))
+        heights *= np.isin(body.model.jnt_bodyid[body.driven], np.concatenate(body.legs))
         hips = float(2 * abs(anchors[(heights * (axes[:, 0] > 0.5)).argmax(), 1]))
         width = min(float(soles[0, 1] - soles[1, 1]), 1.25 * hips)
         return cls(float(heights.max() / _REFERENCE_LEG), hips, width, axes[:, 1].astype("f4") ** 2)
