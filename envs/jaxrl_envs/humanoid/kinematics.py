@@ -1,6 +1,7 @@
 """Where the feet are, and whether the legs touch each other."""
 
 import itertools
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -60,14 +61,7 @@ class Kinematics:
         self._reach = _reach(body, standing[8:].reshape(-1, 2, 3), legs[0][2], legs[1][2])
 
     def __call__(self, qpos: Array) -> Posture:
-        def turn(points: Array, hinge: tuple[Array, ...]) -> tuple[Array, None]:
-            anchor, axis, sin, cos = hinge
-            sideways = _cross(axis, points - anchor)
-            return points + sin * sideways + (1 - cos) * _cross(axis, sideways), None
-
-        angles = jnp.pad(qpos[7:] - self._rest, (1, 0))
-        sin, cos = jnp.sin(angles)[self._places], jnp.cos(angles)[self._places]
-        (x, y, z), _ = backend.scan(turn, self._points, (self._anchors, self._axes, sin, cos))
+        x, y, z = backend.batch_last(self._turned)(qpos[7:] - self._rest)
         rotation = to_matrix(qpos[3:7])
         forward, leftward, upward = rotation.T
         points = qpos[:3] + x[:, None] * forward + y[:, None] * leftward + z[:, None] * upward
@@ -83,6 +77,25 @@ class Kinematics:
             corners[..., 2].min(),
             (distances < self._reach).any(),
         )
+
+    def _turned(self, angles: Float[Array, "J B"]) -> tuple[Float[Array, "P B"], ...]:
+        """The points' x, y and z in the root's frame."""
+
+        def turn(points: tuple[Array, ...], hinge: tuple[Array, ...]) -> tuple[Any, None]:
+            anchor, axis, places = hinge
+            anchor, axis, sin, cos = backend.materialize(
+                (tuple(anchor[..., None]), tuple(axis[..., None]), sines[places], cosines[places])
+            )
+            sideways = _cross(axis, [x - a for x, a in zip(points, anchor, strict=True)])
+            parts = zip(points, sideways, _cross(axis, sideways), strict=True)
+            return tuple(x + sin * across + (1 - cos) * inward for x, across, inward in parts), None
+
+        angles = jnp.pad(angles, ((1, 0), (0, 0)))
+        sines, cosines = jnp.sin(angles), jnp.cos(angles)
+        points = tuple(
+            jnp.broadcast_to(x[:, None], (len(x), angles.shape[1])) for x in self._points
+        )
+        return backend.scan(turn, points, (self._anchors, self._axes, self._places))[0]
 
 
 def yaw_of(rotation: Float[Array, "... 3 3"]) -> Float[Array, "..."]:
@@ -120,8 +133,8 @@ def _dot(a: Float[Array, "... 3"], b: Float[Array, "... 3"]) -> Float[Array, "..
     return a[..., 0] * b[..., 0] + a[..., 1] * b[..., 1] + a[..., 2] * b[..., 2]
 
 
-def _cross(a: Float[Array, "3 P"], b: Float[Array, "3 P"]) -> Float[Array, "3 P"]:
-    return jnp.cross(a, b, axis=0)
+def _cross(a: Sequence[Array], b: Sequence[Array]) -> list[Array]:
+    return [a[i - 2] * b[i - 1] - a[i - 1] * b[i - 2] for i in range(3)]
 
 
 def to_matrix(quaternion: Float[Array, " 4"]) -> Float[Array, "3 3"]:
