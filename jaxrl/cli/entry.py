@@ -57,7 +57,9 @@ def script() -> int:
     folder = jax.config.values["jax_compilation_cache_dir"]
     if jax.config.values["jax_enable_compilation_cache"] and folder and "://" not in folder:
         traces.keep_in(Path(folder, "traces"))
-    return main()
+    status = main()
+    gc.freeze()  # Or Python would take half a second to search them all as it exits.
+    return status
 
 
 def run(command: Callable[[list[str]], None], arguments: list[str]) -> int:

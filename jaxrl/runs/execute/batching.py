@@ -40,11 +40,11 @@ class Batch:
         program, width = self.program, self.width
         if width == 1:
             return program.compile(state)
-        if width not in program.compiled:
-            carry = state, program.blank_report().pack(np)
-            arguments = [carry] * width, [program.floats] * width, np.int32(0)
-            program.compiled[width] = jax.jit(self._advance).lower(*arguments).compile()
-        program.compile_evaluation(state)
+        with program.compiling_evaluation(state):
+            if width not in program.compiled:
+                carry = state, program.blank_report().pack(np)
+                arguments = [carry] * width, [program.floats] * width, np.int32(0)
+                program.compiled[width] = jax.jit(self._advance).lower(*arguments).compile()
 
     def advance(
         self, runs: list[tuple[Program, State, Report]], iterations: int

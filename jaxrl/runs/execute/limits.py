@@ -1,10 +1,5 @@
 """Refusing a run that cannot fit, from its traces alone."""
 
-from collections.abc import Iterator
-from typing import Any
-
-from jax.extend.core import jaxprs_in_params
-
 from jaxrl.core.agent import State
 from jaxrl.primitives import memory
 from jaxrl.runs.store.config import RunConfig, settings_of
@@ -42,23 +37,7 @@ def check_state(config: RunConfig, state: State, side_by_side: bool) -> None:
         memory.check_fits("saving the replay", REPLAY_COPIES * replay, memory.on_host(), advice)
 
 
-def largest_array(traced: Any) -> int:
-    """In bytes, of those that a closed jaxpr makes."""
-    return max(_array_sizes(traced.jaxpr, set()), default=0)
-
-
 def check_iteration(largest: int, devices: int) -> None:
     """No array that an iteration makes may be larger than all the memory."""
     advice = "lower num_envs, num_steps, the batch or the layers' sizes"
     memory.check_fits("one array of an iteration", largest, memory.on_devices(devices), advice)
-
-
-def _array_sizes(jaxpr: Any, seen: set[int]) -> Iterator[int]:
-    """Of the results of matrix products and loops. Others may be fused away, and never stored."""
-    seen.add(id(jaxpr))
-    for equation in jaxpr.eqns:
-        if equation.primitive.name in ("dot_general", "scan"):
-            yield from (x.aval.size * x.aval.dtype.itemsize for x in equation.outvars)
-        for inner in jaxprs_in_params(equation.params):
-            if id(inner) not in seen:
-                yield from _array_sizes(inner, seen)

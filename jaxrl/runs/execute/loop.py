@@ -12,6 +12,7 @@ from jaxrl.runs import hosts
 from jaxrl.runs.execute.batching import Batch
 from jaxrl.runs.execute.signals import StopRequest
 from jaxrl.runs.execute.training_run import Diverged, TrainingRun
+from jaxrl.runs.report import plots
 from jaxrl.runs.report.progress import Progress
 from jaxrl_envs import UsageError
 
@@ -62,6 +63,8 @@ class Loop:
         self._save()
         if stop.signal is None:
             self.batch.compile(self.runs[0].state)
+        if not self.program.env.on_host:  # A simulator may be importing it too.
+            plots.import_ahead()
         self.last_save = time.monotonic()
         for run in self.runs:
             run.start_clock()

@@ -1,8 +1,10 @@
 """A run's compiled functions, spread over its seeds and devices."""
 
+import contextlib
 import copy
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -17,8 +19,9 @@ from jaxrl.core.evaluation import Episodes, play_episodes
 from jaxrl.core.metrics import Tally, per_episode
 from jaxrl.core.policy import Policy
 from jaxrl.runs import hosts
-from jaxrl.runs.execute import contract, limits, sharding, workers
+from jaxrl.runs.execute import contract, limits, serial, sharding, workers
 from jaxrl.runs.execute.traces import Traces
+from jaxrl.runs.execute.workload import Workload
 from jaxrl.runs.store import config as configs
 from jaxrl.runs.store.config import RunConfig, make_agent
 from jaxrl.runs.store.loading import open_expert
@@ -114,8 +117,10 @@ class Program:
         carry = (self._layout, whole)
         advance = self._spread(self.iterate, carry, carry)
         blank = (self.template, self.blank_report().pack(np)), self._shared(0)
-        largest = traces.fact("largest", lambda: limits.largest_array(advance.trace(*blank).jaxpr))
-        limits.check_iteration(largest, config.devices)
+        workload = traces.fact("workload", lambda: Workload.of(advance.trace(*blank).jaxpr))
+        limits.check_iteration(workload.largest_array, config.devices)
+        if config.seeds == 1 and not self.env.on_host:
+            self._mesh = serial.if_faster(self._mesh, workload)
         self._advance = jax.jit(traces.function("advance", advance), donate_argnums=0)
         self._evaluate = jax.jit(
             traces.function("evaluate", self._for_all_seeds(self._evaluate_one))
@@ -163,17 +168,24 @@ class Program:
 
     def compile(self, state: State) -> None:
         """Compiles `advance` and `evaluate`, so that no call takes longer than the others."""
-        if 1 not in self.compiled:
-            arguments = (state, self.blank_report().pack(np)), self._shared(0)
-            if self._axes and self.config.devices == 1 and not backend.on_accelerator():
-                self.compiled[1] = workers.compile(self._advance, *arguments)
-            else:
-                self.compiled[1] = self._advance.lower(*arguments).compile()
-        self.compile_evaluation(state)
+        with self.compiling_evaluation(state):
+            if 1 not in self.compiled:
+                arguments = (state, self.blank_report().pack(np)), self._shared(0)
+                if self._axes and self.config.devices == 1 and not backend.on_accelerator():
+                    self.compiled[1] = workers.compile(self._advance, *arguments)
+                else:
+                    self.compiled[1] = self._advance.lower(*arguments).compile()
 
-    def compile_evaluation(self, state: State) -> None:
-        if "evaluate" not in self.compiled and self.config.eval_episodes and hosts.is_leader():
-            self.compiled["evaluate"] = self._evaluate.lower(*self._to_evaluate(state)).compile()
+    @contextlib.contextmanager
+    def compiling_evaluation(self, state: State) -> Iterator[None]:
+        """Compiles `evaluate` on a thread beside the block, and then keeps the traces of both."""
+        if "evaluate" in self.compiled or not self.config.eval_episodes or not hosts.is_leader():
+            yield
+        else:
+            with ThreadPoolExecutor(1) as pool:
+                compiled = pool.submit(self._evaluate.lower(*self._to_evaluate(state)).compile)
+                yield
+            self.compiled["evaluate"] = compiled.result()
         self._traces.save()
 
     def place(self, state: State) -> State:

@@ -1,6 +1,7 @@
 """Learning curves, with intervals over seeds."""
 
 import collections
+import importlib
 import io
 import itertools
 import threading
@@ -40,6 +41,11 @@ class _Panel(NamedTuple):
     title: str
     unit: str
     curves: dict[str, Curve]
+
+
+def import_ahead() -> None:
+    """Imports Matplotlib on a thread of its own, which takes half the time of a first plot."""
+    threading.Thread(target=importlib.import_module, args=["matplotlib.figure"]).start()
 
 
 def curve(rows: list[Row], metric: str) -> Curve:
