@@ -1,20 +1,23 @@
 """gymnax: small tasks on the device."""
 
+import dataclasses
 import functools
 import inspect
 from collections.abc import Callable
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from gymnasium import spaces
 from jaxtyping import Array, PyTree
 
 from jaxrl_envs.device import JaxEnv, Step
 from jaxrl_envs.drawing import gymnax as drawing
+from jaxrl_envs.spaces import zeros
 from jaxrl_envs.support.errors import UsageError, choose, positive_integer
 from jaxrl_envs.support.postponing import postponed
-from jaxrl_envs.support.settings import replace_fields
+from jaxrl_envs.support.settings import Settings, replace_fields, setting
 
 with postponed("matplotlib.pyplot", "seaborn"):  # For its drawings: most of its import's time.
     import gymnax
@@ -57,14 +60,41 @@ class GymnaxEnv(JaxEnv):
         return style.make_painter(self.env, self.params)
 
 
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class _Stickiness(Settings):
+    sticky: float = setting(0.0, "chance that a step repeats the last action", low=0, high=1)
+
+
+class StickyEnv(GymnaxEnv):
+    """Each step repeats the last action with some `chance`, as the original MinAtar's do."""
+
+    def __init__(self, env: Environment, params: Any, chance: float) -> None:
+        super().__init__(env, params)
+        self.chance = chance
+
+    def reset(self, key: Array, data: PyTree) -> tuple[PyTree, PyTree]:
+        state, observation = super().reset(key, data)
+        return (state, zeros(self.action_space)), observation
+
+    def step(self, key: Array, state: PyTree, action: Array, data: PyTree) -> Step:
+        (state, last), (coin, key) = state, jax.random.split(key)
+        action = jnp.where(jax.random.bernoulli(coin, self.chance), last, action)
+        state, *rest = super().step(key, state, action, data)
+        return (state, action), *rest  # pyright: ignore[reportReturnType]
+
+    def render(self, state: PyTree, data: PyTree) -> np.ndarray:
+        return super().render(state[0], data)
+
+
 def names() -> list[str]:
     return list(gymnax.registered_envs)
 
 
 def make(name: str, arguments: dict[str, Any]) -> GymnaxEnv:
-    """`arguments` go to the environment's constructor or to its `EnvParams`, by name."""
+    """`arguments` but `sticky` go to the environment's constructor or to its `EnvParams`."""
     name = choose(name, names(), "gymnax environment")
     arguments = dict(arguments)
+    chance = _Stickiness(sticky=arguments.pop("sticky", 0)).sticky
     if "max_episode_steps" in arguments:
         limit = arguments.pop("max_episode_steps")
         arguments["max_steps_in_episode"] = positive_integer(limit, "max_episode_steps")
@@ -72,7 +102,8 @@ def make(name: str, arguments: dict[str, Any]) -> GymnaxEnv:
     constructor = inspect.signature(type(env)).parameters
     if options := {key: arguments.pop(key) for key in constructor if key in arguments}:
         env, params = gymnax.make(name, **options)
-    return GymnaxEnv(env, replace_fields(params, arguments, f"{name} argument", *constructor))
+    params = replace_fields(params, arguments, f"{name} argument", "sticky", *constructor)
+    return StickyEnv(env, params, chance) if chance else GymnaxEnv(env, params)
 
 
 def adapt(made: Any) -> GymnaxEnv | None:
