@@ -9,6 +9,9 @@ Traps:
 - Advantages are taken as they are. Normalise them, and stop their gradient, first.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 import optax
@@ -16,6 +19,7 @@ from jax.typing import ArrayLike
 from jaxtyping import Array, Float
 
 from jaxrl.primitives import checks
+from jaxrl_envs.support.backend import sum_over
 
 __all__ = ["action_distance", "approximate_kl", "ppo_loss", "quantile_huber_loss", "spo_loss"]
 
@@ -144,9 +148,37 @@ def quantile_huber_loss(
     checks.same_shape("quantile_huber_loss", quantiles=quantiles, taus=taus)
     checks.shape("quantile_huber_loss", (), kappa=kappa)
     checks.floats("quantile_huber_loss", quantiles=quantiles, taus=taus)
-    errors = jax.lax.stop_gradient(targets) - quantiles[:, None]
-    weights = jnp.where(errors < 0, 1 - taus[:, None], taus[:, None])
-    return (weights * optax.huber_loss(errors, delta=kappa)).sum() / (kappa * len(targets))
+    quantiles, taus, targets = map(jnp.asarray, (quantiles, taus, jax.lax.stop_gradient(targets)))
+    return _leaning_huber(quantiles, taus, targets, kappa).sum() / (kappa * len(targets))
+
+
+@jax.custom_jvp
+def _leaning_huber(quantiles: Array, taus: Array, targets: Array, kappa: ArrayLike) -> Array:
+    """[N], summed over the targets."""
+
+    def term(target: Array) -> Array:
+        error = target - quantiles
+        return _lean(error, taus) * optax.huber_loss(error, delta=kappa)
+
+    return sum_over(term, targets)
+
+
+@_leaning_huber.defjvp
+def _leaning_huber_jvp(primals: Any, tangents: Any) -> tuple[Array, Array]:
+    """Each partial derivative is summed over the targets first, so no [N, M] array is kept."""
+    (quantiles, taus, targets, kappa), (d_quantiles, d_taus, _, d_kappa) = primals, tangents
+
+    def total(term: Callable[[Array], Array]) -> Array:
+        return sum_over(lambda target: term(target - quantiles), targets)
+
+    by_error = total(lambda e: _lean(e, taus) * jnp.clip(e, -kappa, kappa))  # pyright: ignore
+    by_tau = total(lambda e: jnp.sign(e) * optax.huber_loss(e, delta=kappa))
+    by_kappa = total(lambda e: _lean(e, taus) * jnp.maximum(abs(e) - kappa, 0))
+    return _leaning_huber(*primals), by_tau * d_taus + by_kappa * d_kappa - by_error * d_quantiles
+
+
+def _lean(errors: Array, taus: Array) -> Array:
+    return jnp.where(errors < 0, 1 - taus, taus)
 
 
 def _check_surrogate(where: str, log_ratios: Array, advantages: Array, clip: ArrayLike) -> None:

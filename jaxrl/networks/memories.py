@@ -4,6 +4,7 @@ A core maps `(memory, inputs [T, B, F], starts [T, B])` to `(memory, outputs [T,
 Acting is the case T = 1, so acting and learning run the same code.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -13,7 +14,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, PyTree
 
 from jaxrl.networks.initialization import orthogonal_param
-from jaxrl.networks.layers import Dense
+from jaxrl.networks.layers import Dense, matmul
 from jaxrl.primitives import checks
 from jaxrl_envs.episodes import select
 from jaxrl_envs.support import backend
@@ -95,17 +96,35 @@ class LSTM(nn.Module):
         check_sequences("LSTM", memory, inputs, starts)
         driven = Dense(4 * self.size, gain=1.0, name="input")(inputs.reshape(starts.size, -1))
         kernel = orthogonal_param(self, "recurrent", (self.size, 4 * self.size))
-        kernel = kernel.astype(driven.dtype)
+        driven = driven.reshape(*starts.shape, -1)
+        run = _recur if len(starts) == 1 else _recur_for_learning
+        return run(memory, driven, starts, kernel.astype(driven.dtype))
 
-        def cell(memory: Memory, driven: Array) -> tuple[Memory, Array]:
-            c, h = memory
-            gates = driven + h.astype(kernel.dtype) @ kernel
-            write, forget, candidate, read = jnp.split(gates.astype(c.dtype), 4, axis=-1)
-            c = nn.sigmoid(forget) * c + nn.sigmoid(write) * jnp.tanh(candidate)
-            h = nn.sigmoid(read) * jnp.tanh(c)
-            return (c, h), h.astype(kernel.dtype)
 
-        return unroll(cell, memory, driven.reshape(*starts.shape, -1), starts)
+def _recur(memory: Memory, driven: Array, starts: Array, kernel: Array) -> tuple[Memory, Array]:
+    def cell(memory: Memory, driven: Array) -> tuple[Memory, Array]:
+        c, h = memory
+        gates = driven + h.astype(kernel.dtype) @ kernel
+        write, forget, candidate, read = jnp.split(gates.astype(c.dtype), 4, axis=-1)
+        c = nn.sigmoid(forget) * c + nn.sigmoid(write) * jnp.tanh(candidate)
+        h = nn.sigmoid(read) * jnp.tanh(c)
+        return (c, h), h.astype(kernel.dtype)
+
+    return unroll(cell, memory, driven, starts)
+
+
+_recur_for_learning = jax.custom_jvp(_recur)
+
+
+@_recur_for_learning.defjvp
+def _recur_jvp(primals: Any, tangents: Any) -> tuple[Any, Any]:
+    """A change of the kernel acts as one of `driven`, so its gradient is one product, not T."""
+    (memory, driven, starts, kernel), (d_memory, d_driven, _, d_kernel) = primals, tangents
+    (last, outputs), linear = jax.linearize(lambda *x: _recur(*x, starts, kernel), memory, driven)
+    read = jnp.concatenate([memory[1][None].astype(outputs.dtype), outputs[:-1]])
+    read = jnp.where(starts[..., None], 0, read).reshape(starts.size, -1)
+    _, change = jax.jvp(functools.partial(matmul, read), (kernel,), (d_kernel,))
+    return (last, outputs), linear(d_memory, d_driven + change.reshape(driven.shape))
 
 
 class Stack(nn.Module):

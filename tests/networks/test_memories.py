@@ -40,3 +40,25 @@ def test_lstm_matches_a_plain_loop():
             c = expit(f) * c + expit(i) * np.tanh(g)
             h = expit(o) * np.tanh(c)
             np.testing.assert_allclose(outputs[t, env], h, atol=1e-5)
+
+
+def test_lstm_has_the_gradients_of_single_steps():
+    rng, lstm = np.random.default_rng(1), LSTM(4)
+    inputs, starts = rng.normal(size=(5, 2, 3)), rng.random((5, 2)) < 0.3
+    memory = tuple(rng.normal(size=(2, 2, 4)))
+    params = jax.eval_shape(lstm.init, jax.random.key(0), memory, inputs, starts)["params"]
+    params = jax.tree.map(lambda x: rng.normal(size=x.shape), params)
+
+    def loss(params, memory, inputs, length):
+        total = 0
+        for t in range(0, 5, length):
+            part = slice(t, t + length)
+            memory, outputs = lstm.apply({"params": params}, memory, inputs[part], starts[part])
+            total += jnp.sin(outputs).sum()
+        return total + (memory[0] * memory[1]).sum()
+
+    gradient = jax.jit(jax.grad(loss, (0, 1, 2)), static_argnums=3)
+    whole, steps = (jax.tree.leaves(gradient(params, memory, inputs, n)) for n in (5, 1))
+    assert starts[1:].any() and not starts[0].all()
+    for x, y in zip(whole, steps, strict=True):
+        np.testing.assert_allclose(x, y, atol=1e-5)

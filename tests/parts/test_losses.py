@@ -1,8 +1,10 @@
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
 from jaxrl.losses import approximate_kl, ppo_loss, quantile_huber_loss, spo_loss
+from jaxrl_envs.support import backend
 
 
 def test_ppo_loss_and_its_gradient_match_the_paper():
@@ -44,3 +46,23 @@ def test_the_quantile_loss_sums_over_quantiles_and_averages_over_targets():
     first, second = 0.25 * (0.125 + 1.5 + 2.5), 0.25 * 0.125 + 0.75 * (0.5 + 1.5)
     np.testing.assert_allclose(quantile_huber_loss(*arguments), (first + second) / 3, rtol=1e-6)
     assert not jax.grad(quantile_huber_loss, argnums=2)(*arguments).any()
+
+
+@pytest.mark.parametrize("target", ["cpu", "accelerator"])
+@pytest.mark.parametrize("count", [1, 5, 12, 16])
+def test_the_quantile_loss_has_the_derivatives_of_its_formula(count, target):
+    def formula(quantiles, taus, targets, kappa):
+        errors = targets[:, None] - quantiles
+        huber = jnp.where(abs(errors) < kappa, errors**2 / 2, kappa * (abs(errors) - kappa / 2))
+        return (abs(taus - (errors < 0)) * huber / kappa).mean(0).sum()
+
+    def derivatives(loss):
+        both = jax.value_and_grad(loss, (0, 1, 3)), jax.hessian(loss)
+        return jax.tree.leaves(jax.jit(lambda *x: [f(*x) for f in both])(*arguments))
+
+    rng = np.random.default_rng(count)
+    arguments = rng.normal(size=3), rng.random(3), rng.normal(size=count), 0.7
+    with backend.assume(target):
+        found = derivatives(quantile_huber_loss)
+    for x, y in zip(found, derivatives(formula), strict=True):
+        np.testing.assert_allclose(x, y, atol=1e-5)

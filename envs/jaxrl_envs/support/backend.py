@@ -8,6 +8,7 @@ Inside a program the choice is made as it is lowered, so one trace serves any de
 
 import contextlib
 import functools
+import math
 from collections.abc import Callable
 from typing import Any, Literal, ParamSpec, TypeVar
 
@@ -100,6 +101,19 @@ def scan(
     return by_platform(init, xs, cpu=rolled, default=functools.partial(rolled, unroll=unroll))
 
 
+def sum_over(term: Callable[[Array], Array], items: Array) -> Array:
+    """The sum of `term(item)` over the first axis. A CPU would store all the terms to add them."""
+
+    def running(items: Array) -> Array:
+        def add(total: Array, some: Array) -> tuple[Array, None]:
+            return sum(map(term, some), total), None
+
+        items = items.reshape(-1, math.gcd(len(items), 8), *items.shape[1:])
+        return jax.lax.scan(add, jnp.zeros_like(term(items[0, 0])), items)[0]
+
+    return by_platform(items, cpu=running, default=lambda items: jax.vmap(term)(items).sum(0))
+
+
 def materialize(tree: T) -> T:
     """The identity, but a CPU computes its arrays once, and not again inside each reader.
 
@@ -151,8 +165,8 @@ def full_precision(function: Callable[P, T]) -> Callable[P, T]:
 def _barrier(tree: Any) -> Any:
     def loop(tree: Any) -> Any:
         # On a CPU, XLA fuses across its own barrier. It finds this loop empty only after fusing.
-        never = jax.lax.optimization_barrier(0)
-        return jax.lax.fori_loop(0, never, lambda _, x: jax.tree.map(lambda x: x + x, x), tree)
+        hide = jax.lax.optimization_barrier
+        return jax.lax.while_loop(lambda x: x[0], hide, (hide(False), tree))[1]
 
     return by_platform(tree, cpu=loop, default=lambda tree: tree)
 

@@ -24,6 +24,7 @@ from jaxrl.primitives.random import uniform
 from jaxrl.replay.ring import Transitions
 from jaxrl.returns import greedy_targets, munchausen_targets, take_action
 from jaxrl_envs import Env
+from jaxrl_envs.support.backend import sum_over
 
 
 def iqn(
@@ -90,7 +91,7 @@ def iqn_fit(
     losses = jax.vmap(quantile_huber_loss, (0, 0, 0, None))(
         quantiles, taus, targets, config.huber_threshold
     )
-    errors = abs(targets[:, None, :] - quantiles[:, :, None]).mean((1, 2))
+    errors = sum_over(lambda target: abs(target[:, None] - quantiles), targets.T).mean(1) / m
     return Fit(losses, errors, quantiles.mean(1), returns)
 
 
