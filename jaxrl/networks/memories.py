@@ -120,7 +120,8 @@ _recur_for_learning = jax.custom_jvp(_recur)
 def _recur_jvp(primals: Any, tangents: Any) -> tuple[Any, Any]:
     """A change of the kernel acts as one of `driven`, so its gradient is one product, not T."""
     (memory, driven, starts, kernel), (d_memory, d_driven, _, d_kernel) = primals, tangents
-    (last, outputs), linear = jax.linearize(lambda *x: _recur(*x, starts, kernel), memory, driven)
+    run = functools.partial(_recur, starts=starts, kernel=kernel)
+    (last, outputs), linear = jax.linearize(run, memory, driven)
     read = jnp.concatenate([memory[1][None].astype(outputs.dtype), outputs[:-1]])
     read = jnp.where(starts[..., None], 0, read).reshape(starts.size, -1)
     _, change = jax.jvp(functools.partial(matmul, read), (kernel,), (d_kernel,))

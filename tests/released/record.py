@@ -29,6 +29,7 @@ from jaxrl.cli import main
 HERE = Path(__file__).parent
 MODULES = ("jaxrl", "jaxrl.genes", "jaxrl_envs", "jaxrl_envs.humanoid")
 
+SCHEDULE = "--total-steps 128 --log-every 32 --seed 1"
 EXTENDED = 224
 """The steps to which the runs are resumed."""
 
@@ -65,7 +66,7 @@ def record_runs(release):
     """Each run after a few iterations, with its scores and the metrics of a few more."""
     (HERE / "runs").mkdir(exist_ok=True)
     for name, line in RUNS.items():
-        command(f"train {line} --total-steps 128 --log-every 32 --seed 1 --out {name}")
+        command(f"train {line} {SCHEDULE} --out {name}")
         shutil.rmtree(f"{name}/checkpoints/0")
         Path(name, "curves.png").unlink()
         with tarfile.open(HERE / "runs" / f"{name}.tar.gz", "w:gz") as archive:

@@ -9,8 +9,10 @@ import numpy as np
 import pytest
 
 import jaxrl
+from jaxrl.runs.execute import lifecycle
 from jaxrl.runs.store import config as configs
-from released.record import EXTENDED, RUNS, state_format
+from jaxrl.runs.store.folder import RunFolder
+from released.record import EXTENDED, RUNS, SCHEDULE, state_format
 from support import rows
 
 HERE = Path(__file__).parent
@@ -57,6 +59,21 @@ def test_a_released_run_opens_scores_the_same_and_trains_on(cli, name):
     assert rows(name)[: len(earlier)] == earlier
     for row, expected in zip(rows(name)[len(earlier) :], recorded["resume"], strict=True):
         assert_agrees(row, expected)
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_the_line_that_started_a_released_run_continues_it(cli, monkeypatch, name):
+    shutil.unpack_archive(HERE / "runs" / f"{name}.tar.gz", filter="data")
+    found = []
+
+    def start(config, *_, **__):
+        found.append(lifecycle.continued(RunFolder(name), config))
+
+    monkeypatch.setattr(lifecycle, "start", start)
+    cli(f"train {RUNS[name]} {SCHEDULE} --out {name} --resume")
+    assert list(map(configs.settings_of, found)) == [
+        configs.settings_of(RunFolder(name).read_config())
+    ]
 
 
 @pytest.mark.parametrize("name", marked(STATES))

@@ -287,9 +287,12 @@ def _resumed(program: Program, state: State) -> State:
 def continued(folder: RunFolder, wanted: RunConfig) -> RunConfig:
     """The config with which `train --resume` goes on in `folder`. It never shortens a run."""
     stored = _stored(folder, wanted)
-    kept = {"total_steps": max(stored.total_steps, wanted.total_steps)}
+    kept: dict[str, Any] = {"total_steps": max(stored.total_steps, wanted.total_steps)}
     if folder.version == 1:  # The line that started it knew nothing of these.
         kept |= {name: getattr(stored, name) for name in migrations.SETTINGS}
+        for name, (then, now) in migrations.RETUNED.items():
+            if (getattr(stored, name, None), getattr(wanted, name, None)) == (then, now):
+                kept[name] = then
     config = configs.replace(wanted, **kept)
     _changes(folder, settings_of(stored), settings_of(config))
     return config

@@ -11,6 +11,9 @@ FORMAT_VERSION = 2
 SETTINGS = {"image_layout": "as-given", "late_masks": False}
 """Settings that format 1 lacks, with the values that do as it did."""
 
+RETUNED = {"model_coef": (1.0, 0.01)}
+"""Settings that a preset has changed since format 1, with its value then and now."""
+
 _EPSILON = np.float32(1e-8)
 """Format 1 added this to a normaliser's variance at each use."""
 
