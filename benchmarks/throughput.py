@@ -1,7 +1,7 @@
 """Steps/s, compile time and peak memory of every environment and agent, beside their peers.
 
 It writes throughput.json, .md and .png. What cannot run here, for want of an extra, a peer or
-memory, gets a row that says so. `uv` installs Rejax and Stable-Baselines3, which brings PyTorch.
+memory, gets a row that says so. `uv` installs the peers; Stable-Baselines3 brings PyTorch.
 
 With `--against COMMIT` it races this tree's presets with that commit's instead, and writes
 against.json and .md. The exit status is then 1 if one is more than 3% slower, or fails.

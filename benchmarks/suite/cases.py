@@ -62,6 +62,7 @@ PRESETS = tuple(_AGENTS)
 
 _RACES = {  # Environments, steps in a call, and each peer with the divisor of its steps.
     "ppo": ((4, 64), 2**17, {"rejax": 1, "sb3": 16}),
+    "ppo-lstm": ((16,), 2**14, {"memorax": 1}),
     "dqn": ((1,), 2**14, {"rejax": 16, "sb3": 16}),
     "iqn": ((1,), 2**10, {"rejax": 2}),
     "iqn-unshared": ((1,), 2**9, {"rejax": 1}),

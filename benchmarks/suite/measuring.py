@@ -15,6 +15,8 @@ WORKERS = Path(__file__).parent.parent / "workers"
 _INSTALLED = ("jaxrl", "commit", "host", "brax")
 """`uv` gives each of the other libraries an environment of its own."""
 
+_COMPILING = ("jaxrl", "rejax", "memorax")
+
 LATE = "out of time"
 
 _VARIABLES = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "JAX_ENABLE_COMPILATION_CACHE": "false"}
@@ -111,7 +113,7 @@ def _row(case, worker, ours):
     first, last = worker.answers[0], worker.answers[-1]
     row |= {"version": first["version"], "device": last["device"]}
     row["steps_per_second"] = median(worker.rates)
-    row["compile_seconds"] = first["seconds"] if job.library in ("jaxrl", "rejax") else None
+    row["compile_seconds"] = first["seconds"] if job.library in _COMPILING else None
     row |= {"peak_mb": last["peak_mb"], "device_peak_mb": last["device_peak_mb"]}
     if worker is not ours and not ours.failure:
         ratios = [a / b for a, b in zip(ours.rates, worker.rates, strict=True)]

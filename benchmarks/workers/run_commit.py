@@ -2,11 +2,11 @@
 
 import importlib
 import json
+import os
 import re
 import sys
 from pathlib import Path
 
-import gymnax  # noqa: F401  (Imports are not timed.)
 import work
 
 CALL_SECONDS = 0.25
@@ -14,8 +14,9 @@ CALL_SECONDS = 0.25
 _KERNEL = re.compile(r" (?:fusion|copy|dot|convolution|sort|custom-call|while|conditional)\(")
 
 
-def preset(name, tree, swap=None):
+def preset(name, tree, swap=None, one_core=False):
     assert Path(configs.__file__).is_relative_to(tree)
+    assert not one_core or len(os.sched_getaffinity(0)) == 1
     if swap:
         importlib.import_module("swaps").SWAPS[swap]()
     config = configs.read(configs.preset_path(name))
@@ -37,7 +38,11 @@ def first_in_tree(*modules):
     return importlib.import_module(found[0])
 
 
-tree = Path(json.loads(sys.argv[2])["tree"])
+arguments = json.loads(sys.argv[2])
+if arguments.get("one_core"):
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+importlib.import_module("gymnax")  # Imports are not timed. This one starts XLA's threads.
+tree = Path(arguments["tree"])
 sys.path[:0] = [str(tree), str(tree / "envs")]
 configs = first_in_tree("jaxrl.runs.store.config", "jaxrl.runs.config")
 programs = first_in_tree("jaxrl.runs.execute.program", "jaxrl.runs.program")

@@ -20,7 +20,7 @@ EXAMPLES = Path(__file__).parents[2] / "experiments" / "agents"
 ROUND = 128
 
 
-def ppo(num_envs, steps, seeds=1):
+def ppo(num_envs, steps, seeds=1, **changes):
     config = jaxrl.PPOConfig(
         num_envs=num_envs,
         num_steps=work.ROLLOUT,
@@ -31,7 +31,12 @@ def ppo(num_envs, steps, seeds=1):
         max_grad_norm=work.MAX_GRAD_NORM,
         entropy_coef=work.ENTROPY_COEF,
     )
-    return prepare(jaxrl.ppo, config, steps, seeds)
+    return prepare(jaxrl.ppo, replace(config, **changes), steps, seeds)
+
+
+def ppo_lstm(num_envs, steps):
+    sizes = {"hidden_sizes": (work.LSTM_SIZE,), "lstm_size": work.LSTM_SIZE}
+    return ppo(num_envs, steps, sequence_length=work.ROLLOUT, **sizes)
 
 
 OFF_POLICY = {
@@ -174,7 +179,7 @@ def environment(name, num_envs, **arguments):
 
 
 races = {name: partial(race, work_name=name) for name in work.RACES}
-races |= {"ppo": ppo, "dqn": dqn, "iqn": iqn, "humanoid": humanoid}
+races |= {"ppo": ppo, "ppo_lstm": ppo_lstm, "dqn": dqn, "iqn": iqn, "humanoid": humanoid}
 races |= {"pqn": pqn, "sac": partial(sac, width=128), "sac_wide": partial(sac, width=256)}
 races["iqn_unshared"] = partial(iqn, share_quantiles=False)
 work.serve(version("jaxrl"), environment=environment, preset=preset, **races)

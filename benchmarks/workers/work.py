@@ -12,6 +12,7 @@ ENV, HUMANOID = "CartPole-v1", "jvrc_walk"
 HIDDEN = (64, 64)  # With tanh, and separate for the actor and the critic.
 ROLLOUT, EPOCHS, MINIBATCHES = 128, 4, 4
 LEARNING_RATE, MAX_GRAD_NORM, ENTROPY_COEF = 1e-3, 0.5, 0.01
+LSTM_SIZE = 64  # And of the one tanh layer before it. A sequence is a whole rollout.
 
 # DQN and IQN use relu, make one update in an iteration, and copy their target networks.
 BATCH, REPLAY, WARMUP, TARGET_PERIOD = 32, 100_000, 0, 200
