@@ -1,6 +1,9 @@
 agent: ppo
 env: jvrc_joystick
-env_args: {}
+env_args:
+  stride: 0.64
+  rewards:
+    drift: 0.3
 network: null
 network_args: {}
 init_from: null
@@ -50,7 +53,7 @@ gamma: 0.98
 gae_lambda: 0.9
 clip_epsilon: 0.2
 value_coef: 0.5
-entropy_coef: 0.007
+entropy_coef: 0.003
 normalize_observations: true
 normalize_values: true
 normalize_advantages: true
