@@ -148,12 +148,16 @@ def quantile_huber_loss(
     checks.same_shape("quantile_huber_loss", quantiles=quantiles, taus=taus)
     checks.shape("quantile_huber_loss", (), kappa=kappa)
     checks.floats("quantile_huber_loss", quantiles=quantiles, taus=taus)
-    quantiles, taus, targets = map(jnp.asarray, (quantiles, taus, jax.lax.stop_gradient(targets)))
+    return _quantile_huber_loss(quantiles, taus, jax.lax.stop_gradient(targets), 1.0 * kappa)
+
+
+@jax.jit
+def _quantile_huber_loss(quantiles: Array, taus: Array, targets: Array, kappa: Array) -> Array:
     return _leaning_huber(quantiles, taus, targets, kappa).sum() / (kappa * len(targets))
 
 
 @jax.custom_jvp
-def _leaning_huber(quantiles: Array, taus: Array, targets: Array, kappa: ArrayLike) -> Array:
+def _leaning_huber(quantiles: Array, taus: Array, targets: Array, kappa: Array) -> Array:
     """[N], summed over the targets."""
 
     def term(target: Array) -> Array:

@@ -113,6 +113,12 @@ def test_a_function_of_a_last_batch_axis_acts_as_one_of_single_items():
     np.testing.assert_allclose(slopes, x / lengths[..., None], rtol=1e-5)
 
 
+def test_materializing_is_the_identity_on_each_shard(four_devices):
+    mesh, split = jax.sharding.Mesh(np.array(four_devices), "i"), jax.P("i")
+    mapped = jax.shard_map(backend.materialize, mesh=mesh, in_specs=split, out_specs=split)
+    assert jax.jit(mapped)(jnp.arange(8)).tolist() == list(range(8))
+
+
 def test_shuffles_are_the_same():
     assert_same(*on_both(lambda: permutations(jax.random.key(0), 2, 37)))
 

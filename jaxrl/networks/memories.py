@@ -122,9 +122,9 @@ def _recur_jvp(primals: Any, tangents: Any) -> tuple[Any, Any]:
     (memory, driven, starts, kernel), (d_memory, d_driven, _, d_kernel) = primals, tangents
     run = functools.partial(_recur, starts=starts, kernel=kernel)
     (last, outputs), linear = jax.linearize(run, memory, driven)
-    read = jnp.concatenate([memory[1][None].astype(outputs.dtype), outputs[:-1]])
-    read = jnp.where(starts[..., None], 0, read).reshape(starts.size, -1)
-    _, change = jax.jvp(functools.partial(matmul, read), (kernel,), (d_kernel,))
+    before = jnp.concatenate([memory[1][None].astype(outputs.dtype), outputs[:-1]])
+    before = jnp.where(starts[..., None], 0, before).reshape(starts.size, -1)
+    _, change = jax.jvp(functools.partial(matmul, before), (kernel,), (d_kernel,))
     return (last, outputs), linear(d_memory, d_driven + change.reshape(driven.shape))
 
 

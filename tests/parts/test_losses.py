@@ -66,3 +66,9 @@ def test_the_quantile_loss_has_the_derivatives_of_its_formula(count, target):
         found = derivatives(quantile_huber_loss)
     for x, y in zip(found, derivatives(formula), strict=True):
         np.testing.assert_allclose(x, y, atol=1e-5)
+
+
+def test_the_quantile_loss_takes_a_whole_kappa_and_many_targets_in_bfloat16():
+    arguments = (jnp.full(n, x, jnp.bfloat16) for n, x in [(1, 0), (1, 0.25), (1024, 2)])
+    loss, gradient = jax.value_and_grad(quantile_huber_loss)(*arguments, 1)
+    assert (loss, gradient.tolist()) == (0.375, [-0.25])

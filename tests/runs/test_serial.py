@@ -1,4 +1,6 @@
 import os
+import sys
+from types import SimpleNamespace
 
 import jax
 import jax.numpy as jnp
@@ -40,3 +42,18 @@ def test_only_one_small_agent_leaves_the_pool_of_threads(monkeypatch, cores, set
     blank = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), program.template)
     assert (program.place(blank).seed.device not in jax.devices()) == alone
     assert os.environ == before
+
+
+def scaled(env, config: jaxrl.PPOConfig, axis_name=None):
+    agent, two = jaxrl.ppo(env, config, axis_name), jax.device_put(2.0, jax.devices()[0])
+    return agent._replace(policy=lambda state: jax.tree.map(two.__mul__, agent.policy(state)))
+
+
+def test_a_state_is_made_where_it_trains_and_its_policy_mixes_with_other_arrays(monkeypatch):
+    monkeypatch.setattr(serial, "cores", lambda: 2)
+    monkeypatch.setitem(sys.modules, "scaling", SimpleNamespace(scaled=scaled))
+    program = Program(jaxrl.preset("scaling:scaled", hidden_sizes=[4]))
+    state = program.init()
+    assert state.seed.device == program.place(state).seed.device
+    found, plain = program.policy(state).weights, state.learner.weights
+    assert jax.tree.all(jax.tree.map(lambda x, y: np.array_equal(x, 2 * y), found, plain))

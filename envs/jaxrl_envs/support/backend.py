@@ -102,16 +102,21 @@ def scan(
 
 
 def sum_over(term: Callable[[Array], Array], items: Array) -> Array:
-    """The sum of `term(item)` over the first axis. A CPU would store all the terms to add them."""
+    """The sum of `term(item)` over the first axis. A CPU's `sum` would first store them all."""
 
     def running(items: Array) -> Array:
         def add(total: Array, some: Array) -> tuple[Array, None]:
             return sum(map(term, some), total), None
 
         items = items.reshape(-1, math.gcd(len(items), 8), *items.shape[1:])
-        return jax.lax.scan(add, jnp.zeros_like(term(items[0, 0])), items)[0]
+        first = term(items[0, 0])
+        zeros = jnp.zeros_like(first, jnp.promote_types(first.dtype, jnp.float32))
+        return jax.lax.scan(add, zeros, items)[0].astype(first.dtype)
 
-    return by_platform(items, cpu=running, default=lambda items: jax.vmap(term)(items).sum(0))
+    def at_once(items: Array) -> Array:
+        return jax.vmap(term)(items).sum(0)
+
+    return by_platform(items, cpu=running, default=at_once) if len(items) else at_once(items)
 
 
 def materialize(tree: T) -> T:
@@ -166,7 +171,8 @@ def _barrier(tree: Any) -> Any:
     def loop(tree: Any) -> Any:
         # On a CPU, XLA fuses across its own barrier. It finds this loop empty only after fusing.
         hide = jax.lax.optimization_barrier
-        return jax.lax.while_loop(lambda x: x[0], hide, (hide(False), tree))[1]
+        start = hide(False), tree
+        return jax.lax.while_loop(lambda x: x[0], lambda x: jax.tree.map(hide, x), start)[1]
 
     return by_platform(tree, cpu=loop, default=lambda tree: tree)
 

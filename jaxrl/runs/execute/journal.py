@@ -63,7 +63,7 @@ class Journal:
         )
         # Where rewards are costs, blowing up early would otherwise look best.
         merit = np.where(diverged > 0, -np.inf, returns)
-        self.best.offer(step, merit, arrays.flatten(self.program.agent.policy(state)))
+        self.best.offer(step, merit, arrays.flatten(self.program.policy(state)))
         return {"eval_return": returns, "eval_length": lengths}
 
     def write(self, step: int, columns: Columns, timings: dict[str, float]) -> list[Row]:

@@ -293,6 +293,7 @@ def continued(folder: RunFolder, wanted: RunConfig) -> RunConfig:
         for name, (then, now) in migrations.RETUNED.items():
             if (getattr(stored, name, None), getattr(wanted, name, None)) == (then, now):
                 kept[name] = then
+                _log.warning("%s keeps the %s of %s that it began with", folder.path, name, then)
     config = configs.replace(wanted, **kept)
     _changes(folder, settings_of(stored), settings_of(config))
     return config

@@ -63,7 +63,7 @@ class Loop:
         self._save()
         if stop.signal is None:
             self.batch.compile(self.runs[0].state)
-        if not self.program.env.on_host:  # A simulator may be importing it too.
+        if not self.program.env.on_host:  # A simulator may be importing Matplotlib too.
             plots.import_ahead()
         self.last_save = time.monotonic()
         for run in self.runs:

@@ -119,8 +119,8 @@ class Program:
         blank = (self.template, self.blank_report().pack(np)), self._shared(0)
         workload = traces.fact("workload", lambda: Workload.of(advance.trace(*blank).jaxpr))
         limits.check_iteration(workload.largest_array, config.devices)
-        if config.seeds == 1 and not self.env.on_host:
-            self._mesh = serial.if_faster(self._mesh, workload)
+        alone = config.seeds == config.devices == 1 and not self.env.on_host
+        self._serial = serial.if_faster(self._mesh.devices.item(), workload) if alone else None
         self._advance = jax.jit(traces.function("advance", advance), donate_argnums=0)
         self._evaluate = jax.jit(
             traces.function("evaluate", self._for_all_seeds(self._evaluate_one))
@@ -147,7 +147,7 @@ class Program:
 
     def init(self, policy: Policy | None = None) -> State:
         """A new state, with the weights of `policy` if there is one."""
-        state = self._unless_failed(self._init(self.seeds, self._shared(0)))
+        state = self._made_by(self._init, 0)
         if policy is None:
             return state
         with_policy = jax.vmap(self.agent.with_policy) if self._axes else self.agent.with_policy
@@ -159,7 +159,7 @@ class Program:
         """One field of a new state. On the host, each `iteration` starts other episodes."""
         # Under one `jit`, the rest of the state is never allocated.
         part = jax.jit(lambda *arguments: getattr(self._init(*arguments), name))
-        return self._unless_failed(part(self.seeds, self._shared(iteration)))
+        return self._made_by(part, iteration)
 
     def close(self) -> None:
         """Closes any simulators."""
@@ -192,7 +192,15 @@ class Program:
         """Puts a state on the devices, with this run's horizon."""
         horizon = np.full(self._axes, self.horizon, np.int32)
         state = state._replace(clock=state.clock._replace(horizon=horizon))
+        if self._serial:
+            return jax.device_put(state, self._serial)
         return sharding.place(state, self._mesh, self._layout)
+
+    def policy(self, state: State) -> Policy:
+        """The agent's, whose own arrays would not mix with those of the serial device."""
+        if self._serial:
+            state = state._replace(learner=jax.device_put(state.learner, self._mesh.devices.item()))
+        return self.agent.policy(state)
 
     def blank_report(self) -> Report:
         zeros: Any = np.zeros(self._axes, np.float32)
@@ -254,7 +262,10 @@ class Program:
         state, report = jax.lax.while_loop(goes_on, step, (state, report))
         return state, report.pack(jnp)
 
-    def _unless_failed(self, result: PyTree) -> PyTree:
+    def _made_by(self, init: Callable[..., PyTree], iteration: int) -> PyTree:
+        """On the device that will train it, which would otherwise copy a whole replay."""
+        seeds = jax.device_put(self.seeds, self._serial) if self._serial else self.seeds
+        result = init(seeds, self._shared(iteration))
         if self._holds_errors and jax.block_until_ready([result]) and self.errors:
             raise self.errors[0]
         return result
@@ -273,7 +284,7 @@ class Program:
     def _to_evaluate(self, state: State) -> tuple[PyTree, Shared]:
         """The first device evaluates alone, with its own copy of the learner."""
         learner = jax.tree.map(lambda x: x.addressable_data(0), state.learner)
-        learner = jax.device_put(learner, self._mesh.devices.flat[0])
+        learner = jax.device_put(learner, self._serial or self._mesh.devices.flat[0])
         return (learner, self.seeds), self._shared(np.asarray(state.clock.iteration).max())
 
     def _shared(self, number: int) -> Shared:

@@ -6,33 +6,42 @@ them and their data between cores costs more than it gains: `iqn` loses a third 
 
 import functools
 import os
+import threading
 from typing import Any
-from unittest import mock
 
-import numpy as np
-from jax.sharding import Mesh
 from jaxlib import xla_client
 
 from jaxrl.runs.execute.workload import Workload
 from jaxrl_envs.support.machine import cores
 
-_LARGE_PRODUCT, _MANY_OPERATIONS = 2**24, 10_000
-"""From this product the pool gains. So many operations come from a physics engine."""
+_LARGE_PRODUCT = 2**24
+"""From so many multiplications in a matrix product, the pool gains."""
+
+_MANY_OPERATIONS = 10_000
+"""A program with more has a physics engine, whose kernels the pool can run side by side."""
+
+_POOL_SIZE = "PJRT_NPROC"
+_lock = threading.Lock()
 
 
-def if_faster(mesh: Mesh, workload: Workload) -> Mesh:
-    """`mesh`, or the serial device in place of its one CPU.
+def if_faster(device: Any, workload: Workload) -> Any:
+    """The serial device, if it beats `device` at this `workload`, or else None.
 
     The two round differently, so timing them to choose would make a run unrepeatable.
     """
     small = workload.largest_product < _LARGE_PRODUCT and workload.operations < _MANY_OPERATIONS
-    if small and cores() > 1 and mesh.size == 1 and mesh.devices.item().platform == "cpu":
-        return Mesh(np.array([_device()]), mesh.axis_names)
-    return mesh
+    with _lock:
+        return _device() if small and cores() > 1 and device.platform == "cpu" else None
 
 
 @functools.cache
 def _device() -> Any:
-    """Of a client of its own, since a pool's size is fixed, from this variable, as it is made."""
-    with mock.patch.dict(os.environ, PJRT_NPROC="1"):
+    """Of a client of its own, which reads the size of its pool as it is made."""
+    before, os.environ[_POOL_SIZE] = os.environ.get(_POOL_SIZE), "1"
+    try:
         return xla_client.make_cpu_client(num_devices=1).devices()[0]
+    finally:
+        if before is None:
+            del os.environ[_POOL_SIZE]
+        else:
+            os.environ[_POOL_SIZE] = before

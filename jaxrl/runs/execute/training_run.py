@@ -156,7 +156,7 @@ def owes_row(folder: RunFolder, checkpoint: Checkpoint | None) -> bool:
 
 def finite_policy(program: Program, state: State) -> arrays.Arrays:
     """The policy as it is saved."""
-    policy = arrays.flatten(program.agent.policy(state))
+    policy = arrays.flatten(program.policy(state))
     if not all(np.isfinite(x).all() for x in policy.values()):
         step = _iteration(state) * program.agent.steps_per_iteration
         raise Diverged(f"the weights are not finite at step {step}, so are not saved")
