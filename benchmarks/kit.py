@@ -24,6 +24,7 @@ def main(arguments=None):
     pack.add_argument("--machine", default="x86_64", choices=("x86_64", "aarch64"))
     pack.add_argument("--node-has", help="more packages that need no packing", **names)
     pack.add_argument("--add", help="more packages of uv.lock to pack", **names)
+    pack.add_argument("--peers", action="store_true", help="Brax and Rejax, for the races")
     pack.add_argument("--mib", type=float, default=64, help="the most for the tree and the wheels")
 
     run.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS), help="(all)")
@@ -37,7 +38,9 @@ def main(arguments=None):
             from offline import packing  # It needs more than the standard library.
 
             node = packing.Platform(options.python, options.machine)
-            packing.pack(options.wheels, node, options.node_has, options.add, options.mib)
+            packing.pack(
+                options.wheels, node, options.node_has, options.add, options.mib, options.peers
+            )
             return 0
         if not options.minutes > 0:
             parser.error("--minutes must be above 0")

@@ -44,6 +44,13 @@ def install(wheels, site):
     return [str(folder) for folder in (ROOT, ROOT / "envs", site)], kept
 
 
+def install_peers(wheels, site):
+    """Unpacks each subfolder of `wheels` apart. Returns the folder of each peer."""
+    for wheel in (found := list(wheels.glob("*/*.whl"))):
+        _unpack(wheel, site / wheel.parent.name)
+    return {wheel.parent.name: str(site / wheel.parent.name) for wheel in found}
+
+
 def _unpack(wheel, site):
     try:
         with zipfile.ZipFile(wheel) as archive:

@@ -36,6 +36,8 @@ class Node:
     large: bool = False
     workers: int = 1
     """How many processes may use the device at once."""
+    peers: dict[str, str] = dataclasses.field(default_factory=dict)
+    """Where each peer that needs packages of its own is unpacked."""
     deadline: float = float("inf")
     """Of the part in progress, on the monotonic clock."""
 

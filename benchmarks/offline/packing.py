@@ -1,5 +1,6 @@
 """Choosing from `uv.lock` the wheels that a node lacks, and downloading them."""
 
+import collections
 import json
 import shutil
 import subprocess
@@ -19,6 +20,9 @@ NODE_HAS = ("jax", "flax", "optax", "chex", "orbax-checkpoint", "pytest")
 WANTED = ({"name": "jaxrl", "extra": ["mujoco"]}, {"name": "pytest-xdist"})
 LEFT_OUT = ("av", "box2d", "pygame-ce", "pyopengl")
 """Videos, windows and Box2D do not fit. The tests that need them skip."""
+
+REJAX = ("rejax==0.1.3", "gymnax==0.0.9")
+"""Its gymnax is older than ours, so these get a folder of their own."""
 
 TRIMMED = {"mujoco-mjx": ("mujoco/mjx/test_data/", 6.1), "pandas": ("pandas/tests/", 2.9)}
 """Folders that only a package's own tests read, and the MiB that a wheel loses without them."""
@@ -133,8 +137,8 @@ def _check_room(sizes, most_mib):
     return f"{both} take {tree + kit:.1f} of {most_mib:g} MiB"
 
 
-def pack(folder, node, has, added, most_mib):
-    wheels = choose(node, has, added)
+def pack(folder, node, has, added, most_mib, peers=False):
+    wheels = choose(node, has, [*added, "brax"] if peers else added)
     _check_room({wheel.name: wheel.size for wheel in wheels}, most_mib)
     if folder.exists() and any(folder.iterdir()) and not (folder / MANIFEST).exists():
         raise KitError(f"{folder} is not empty, and holds no earlier kit")
@@ -145,12 +149,15 @@ def pack(folder, node, has, added, most_mib):
         command = ["uv", "tool", "run", "pip", "download", "--no-deps", "--only-binary=:all:"]
         command += [f"--python-version={node.python}", *(f"--platform={x}" for x in node.names())]
         _output([*command, "--requirement", pins, "--dest", fresh])
-        for path in (paths := list(fresh.iterdir())):
+        if peers:
+            _output([*command, *REJAX, "--dest", fresh / "rejax"])
+        sizes = collections.Counter()
+        for path in fresh.rglob("*.whl"):
             trim(path)
-        sizes = {parse_wheel_filename(path.name)[0]: path.stat().st_size for path in paths}
+            sizes[parse_wheel_filename(path.name)[0]] += path.stat().st_size
         summary = _check_room(sizes, most_mib)
         folder.mkdir(parents=True, exist_ok=True)
-        for old in folder.glob("*.whl"):
+        for old in folder.rglob("*.whl"):
             old.unlink()
         shutil.copytree(fresh, folder, dirs_exist_ok=True)
     (folder / MANIFEST).write_text(json.dumps(node._asdict()) + "\n")

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from offline.results import Row
 from offline.testing import tests
 from offline.timing import population, throughput
 from offline.training import Goal, train
@@ -12,6 +13,8 @@ _MINATAR = {"Breakout": 28, "Asterix": 65.8, "Freeway": 65.9, "SpaceInvaders": 1
 
 _WALKING = 340
 """95% of the return of `pretrained/jvrc_walk`."""
+
+_SMALL_RACE = cases.race("pqn", 32)
 
 
 def cartpole(node):
@@ -38,6 +41,12 @@ def large(node):
     return throughput(node, cases.large() if node.large else [cases.large_preset("ppo")])
 
 
+def races(node):
+    if not node.peers:
+        return [Row("the peers", "not packed: see `pack --peers`")]
+    return throughput(node, list(cases.large_races()) if node.large else [_SMALL_RACE])
+
+
 def environments(node):
     widest = cases.widest_environments()
     return throughput(node, widest if node.large else widest[:1])
@@ -59,6 +68,7 @@ PARTS = {
     "test-agents": _tests("test_agents.py"),
     "test-backends": _tests("test_backends.py", "test_presets.py"),
     "large": large,
+    "races": races,
     "test-physics": _tests(
         "envs/humanoid/test_physics.py",
         "envs/humanoid/test_solver.py",

@@ -38,6 +38,7 @@ def run(names, wheels, out, seconds, size=None):
 def _install(wheels, node):
     """Makes jaxrl importable here and in child processes, with caches that start empty."""
     paths, packages = installing.install(wheels, node.scratch / "site")
+    node.peers = installing.install_peers(wheels, node.scratch / "peers")
     sys.path[:0] = paths
     os.environ.update(
         PYTHONPATH=os.pathsep.join(filter(None, [*paths, os.environ.get("PYTHONPATH")])),

@@ -74,6 +74,14 @@ _RACES = {  # Environments, steps in a call, and each peer with the divisor of i
     "humanoid": ((128,), 2**14, {"brax": 1}),
 }
 
+_UPDATES = {"num_envs": 1024, "steps": 2**18, "num_updates": 4}
+_LARGE_RACES = {  # The peer, and the large preset's sizes, as far as the peer can take them.
+    "ppo": ("rejax", {"num_envs": 2048, "steps": 2**21, "num_steps": 32, "num_minibatches": 8}),
+    "dqn": ("rejax", _UPDATES | {"batch_size": 1024}),
+    "iqn": ("rejax", _UPDATES | {"batch_size": 512}),
+    "humanoid": ("brax", {"num_envs": 4096, "steps": 2**18, "size": "large"}),
+}
+
 _ACCELERATOR = 16
 """An accelerator also gets so many times the most environments and seeds of a CPU."""
 
@@ -126,6 +134,14 @@ def race(name, envs):
     return Case("race", name, envs, 1, jobs)
 
 
+def large_races():
+    for name, (peer, sizes) in _LARGE_RACES.items():
+        jobs = [Job(library, name, sizes) for library in ("jaxrl", peer)]
+        yield Case("race", name, sizes["num_envs"], 1, jobs)
+    (ours,) = (case := population(2048, 2**14)).jobs
+    yield case._replace(kind="race", jobs=[ours, ours._replace(library="rejax")])
+
+
 def population(seeds, steps):
     """Whole trainings under `vmap`, of 4 environments each, as in PureJaxRL's benchmark."""
     job = Job("jaxrl", "ppo", {"num_envs": 4, "steps": steps, "seeds": seeds})
@@ -147,6 +163,7 @@ def full(accelerator):
     if accelerator:
         yield population(2048, 500_000)
         yield from large()
+        yield from large_races()
     for name, (sizes, *_) in _RACES.items():
         yield from (race(name, envs) for envs in sizes)
 

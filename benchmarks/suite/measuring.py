@@ -1,6 +1,7 @@
 """Timing cases. Each job has a process of its own, so that memory and compilation are its own."""
 
 import contextlib
+import itertools
 import json
 import os
 import subprocess
@@ -23,18 +24,23 @@ _VARIABLES = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "JAX_ENABLE_COMPILATION_
 
 
 class Worker:
-    """It starts compiling at once, and is given up at the `deadline`, if there is one."""
+    """It starts compiling at once, and is given up at the `deadline`, if there is one.
 
-    def __init__(self, job, deadline=None):
+    `unpacked` has the folder to import a library from, where `uv` cannot install it.
+    """
+
+    def __init__(self, job, deadline=None, unpacked=None):
         self.job, self.answers, self.failure, self.timer = job, [], None, None
         python = [sys.executable] if job.library in _INSTALLED else ["uv", "run", "-q", "--script"]
+        variables = os.environ | _VARIABLES
+        if folder := (unpacked or {}).get(job.library):
+            python = [sys.executable]
+            variables["PYTHONPATH"] = f"{folder}{os.pathsep}{variables['PYTHONPATH']}"
         command = [*python, WORKERS / f"run_{job.library}.py", job.work, json.dumps(job.arguments)]
         self.log = tempfile.TemporaryFile("w+")  # noqa: SIM115
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self.log}
         try:
-            self.process = subprocess.Popen(
-                command, env=os.environ | _VARIABLES, bufsize=0, **pipes
-            )
+            self.process = subprocess.Popen(command, env=variables, bufsize=0, **pipes)
         except FileNotFoundError:
             self.process, self.failure = None, "uv is not installed"
         if self.process and deadline:
@@ -82,18 +88,18 @@ class Worker:
         return [answer["steps"] / answer[clock] for answer in self.answers[2:]]
 
 
-def measure(cases, repeats, seconds, deadline):
-    """Rows for `cases`, which compile together. All else is timed with nothing beside it."""
+def measure(cases, repeats, seconds, deadline, unpacked=None):
+    """Rows for `cases`. Several compile together; all else is timed with nothing beside it."""
     teams = [[] for _ in cases]
     try:
         for team, case in zip(teams, cases, strict=True):
-            team.append(Worker(case.jobs[0], deadline))
-        for team in teams:
-            team[0].listen()
+            for job in case.jobs:
+                team.append(Worker(job, deadline, unpacked))
+                if len(cases) == 1:
+                    team[-1].listen()
+        for worker in itertools.chain(*teams) if len(cases) > 1 else ():
+            worker.listen()
         for team, case in zip(teams, cases, strict=True):
-            for job in case.jobs[1:]:
-                team.append(Worker(job, deadline))
-                team[-1].listen()
             for _ in range(1 + repeats):  # Alternating, so that a slow spell falls on all alike.
                 for worker in team:
                     worker.time_slice(seconds)

@@ -74,9 +74,9 @@ def train_like(config, **more):
     )
 
 
-def humanoid(num_envs, steps):
+def humanoid(num_envs, steps, size="default"):
     """Brax owns its loop, so it runs in a thread and waits for its turn in its own callback."""
-    config = configs.merge(configs.preset_settings(work.HUMANOID), {"num_envs": num_envs})
+    config = configs.merge(configs.preset_settings(work.HUMANOID, size), {"num_envs": num_envs})
     go, done = threading.Semaphore(0), queue.SimpleQueue()
 
     def wait(step, *_):

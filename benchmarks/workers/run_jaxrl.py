@@ -51,11 +51,11 @@ OFF_POLICY = {
 }
 
 
-def dqn(num_envs, steps):
-    return prepare(jaxrl.dqn, jaxrl.DQNConfig(num_envs=num_envs, **OFF_POLICY), steps)
+def dqn(num_envs, steps, **changes):
+    return prepare(jaxrl.dqn, jaxrl.DQNConfig(num_envs=num_envs, **OFF_POLICY | changes), steps)
 
 
-def iqn(num_envs, steps, share_quantiles=True):
+def iqn(num_envs, steps, **changes):
     config = jaxrl.IQNConfig(
         num_envs=num_envs,
         head_size=work.HEAD,
@@ -63,8 +63,7 @@ def iqn(num_envs, steps, share_quantiles=True):
         num_quantiles=work.QUANTILES,
         num_target_quantiles=work.QUANTILES,
         num_action_quantiles=work.ACTION_QUANTILES,
-        share_quantiles=share_quantiles,
-        **OFF_POLICY,
+        **OFF_POLICY | changes,
     )
     return prepare(jaxrl.iqn, config, steps)
 
@@ -110,10 +109,10 @@ def race(num_envs, steps, work_name):
     return stepping(jaxrl.ppo(jaxrl.make_env("car-racing"), config))
 
 
-def humanoid(num_envs, steps):
+def humanoid(num_envs, steps, size="default"):
     """The preset without its mirror, which Brax has not."""
     changes = {"num_envs": num_envs, "mirror_coef": 0, "mirror_augmentation": False}
-    config = replace(configs.read(configs.preset_path(work.HUMANOID)), **changes)
+    config = configs.merge(configs.preset_settings(work.HUMANOID, size), changes)
     return stepping(jaxrl.ppo(jaxrl.make_env(config.env), config))
 
 

@@ -14,28 +14,28 @@ import rejax
 import work
 
 
-def ppo(num_envs, steps):
+def ppo(num_envs, steps, seeds=1, num_steps=work.ROLLOUT, num_minibatches=work.MINIBATCHES):
     algorithm = rejax.PPO.create(
         env=work.ENV,
         num_envs=num_envs,
-        num_steps=work.ROLLOUT,
+        num_steps=num_steps,
         num_epochs=work.EPOCHS,
-        num_minibatches=work.MINIBATCHES,
+        num_minibatches=num_minibatches,
         agent_kwargs={"hidden_layer_sizes": work.HIDDEN, "activation": "tanh"},
         learning_rate=work.LEARNING_RATE,
         max_grad_norm=work.MAX_GRAD_NORM,
         ent_coef=work.ENTROPY_COEF,
         **length(steps),
     )
-    return prepare(algorithm, steps)
+    return prepare(algorithm, steps, seeds)
 
 
-def off_policy(cls, num_envs, steps, **settings):
+def off_policy(cls, num_envs, steps, num_updates=1, batch_size=work.BATCH, **settings):
     algorithm = cls.create(
         env=work.ENV,
         num_envs=num_envs,
-        num_epochs=1,
-        batch_size=work.BATCH,
+        num_epochs=num_updates,
+        batch_size=batch_size,
         buffer_size=work.REPLAY,
         fill_buffer=work.WARMUP,
         target_update_freq=work.TARGET_PERIOD,
@@ -54,8 +54,8 @@ def length(steps):
     return {"total_timesteps": steps, "eval_freq": steps, "skip_initial_evaluation": True}
 
 
-def prepare(algorithm, steps):
-    return work.compile_jax(algorithm.replace(eval_callback=lambda *_: ()).train, steps)
+def prepare(algorithm, steps, seeds=1):
+    return work.compile_jax(algorithm.replace(eval_callback=lambda *_: ()).train, steps, seeds)
 
 
 dqn = partial(off_policy, rejax.DQN, ddqn=False)
