@@ -68,7 +68,7 @@ def make_env(env: str | Callable[..., Any], /, **arguments: Any) -> Env:
 def with_workers(env: Env, count: int, timeout: float = 60.0) -> Env:
     """A Gymnasium environment whose instances are stepped in other processes.
 
-    The results are the same. It pays when a step takes longer than about 0.1 ms.
+    The results are the same. It pays when a step takes longer than about 0.5 ms.
 
     Args:
         env: from `make_env`. Its factory must be one that cloudpickle can send.

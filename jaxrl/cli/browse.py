@@ -28,12 +28,13 @@ def list_all(arguments: list[str]) -> None:
         return
 
     print("Presets")
+    column = max(map(len, (*configs.preset_names(), *registry.SUITES))) + 2
     for name in configs.preset_names():
         comment = configs.preset_path(name).read_text().splitlines()[0]
-        print(f"  {name:12}{comment.removeprefix('# ')}")
+        print(f"  {name:{column}}{comment.removeprefix('# ')}")
 
     print("\nEnvironments (SUITE/NAME)")
-    print(f"  {'(our own)':12}{', '.join(registry.own_names())}")
+    print(f"  {'(our own)':{column}}{', '.join(registry.own_names())}")
     for suite in registry.SUITES:
         try:
             names = registry.adapter(suite).names()
@@ -43,7 +44,7 @@ def list_all(arguments: list[str]) -> None:
         except UsageError as missing:
             text = str(missing)
         width = max(shutil.get_terminal_size().columns, 40)
-        indents = {"initial_indent": f"  {suite:12}", "subsequent_indent": " " * 14}
+        indents = {"initial_indent": f"  {suite:{column}}", "subsequent_indent": " " * (2 + column)}
         print(*textwrap.TextWrapper(width, break_on_hyphens=False, **indents).wrap(text), sep="\n")  # pyright: ignore
 
     print("\nTrained policies")

@@ -201,3 +201,13 @@ def test_cassies_loops_stay_closed_on_mjx_as_in_native_mujoco():
     data.qpos = ours
     mujoco.mj_fwdPosition(model, data)
     assert model.neq == 4 and abs(data.efc_pos[:12]).max() < 0.005
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_our_files_open_in_mujoco_without_colliding_with_themselves(name):
+    model = mujoco.MjModel.from_xml_path(str(FILES[name][0]))
+    data = mujoco.MjData(model)
+    if model.nkey:
+        mujoco.mj_resetDataKeyframe(model, data, 0)
+    mujoco.mj_forward(model, data)
+    assert data.ncon == 0
