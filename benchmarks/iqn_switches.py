@@ -1,6 +1,6 @@
 """Whether IQN learns CartPole under each of the 32 combinations of its five switches.
 
-Each trains the `iqn` preset for a third of its steps, on seed 0, and plays 100 fresh episodes.
+Each trains the `iqn` preset for 50,000 steps, on seed 0, and plays 100 fresh episodes.
 """
 
 import dataclasses

@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 class Task(NamedTuple):
     train: str
-    evaluate: str
+    evaluate: str | tuple[str, ...]
+    """The flags of `jaxrl eval`. Each of several gets a row."""
     target: str
     seeds: int = 5
 
@@ -23,7 +24,8 @@ HALF = "--compute-dtype bfloat16"
 REAL_CARTPOLE = "--env gymnasium/CartPole-v1"
 EXAMPLES, PENDULUM = "experiments.agents", "--env Pendulum-v1 --total-steps 20000"
 VALLEY, REAL_VALLEY = "--env MountainCar-v0 --total-steps 1e6", "--env gymnasium/MountainCar-v0"
-MINATAR_PPO = {"Asterix": "15", "Breakout": "28", "Freeway": "58", "SpaceInvaders": "131"}
+MINATAR = {"Asterix": "60", "Breakout": "60", "Freeway": "65", "SpaceInvaders": "160"}
+STICKY = "--env-args sticky=0.1"
 TASKS = {
     "cartpole": Task("ppo", REAL_CARTPOLE, "475"),
     "acrobot": Task("ppo --env Acrobot-v1 --total-steps 1e6", "", "-100"),
@@ -32,13 +34,13 @@ TASKS = {
     "lunar-lander": Task("ppo --env gymnasium/LunarLander-v3 --total-steps 1e6", "", "200"),
     "memory": Task(f"ppo-lstm {HIDDEN}", REAL_CARTPOLE, "450"),
     "no-memory": Task(f"ppo {HIDDEN} --total-steps 1e6", REAL_CARTPOLE, "should fail"),
-    "iqn": Task("iqn", REAL_CARTPOLE, "475"),
+    "iqn": Task("iqn", REAL_CARTPOLE, "475", 10),
     "dqn": Task("dqn", REAL_CARTPOLE, "475"),
     "cartpole-bfloat16": Task(f"ppo {HALF}", REAL_CARTPOLE, "475"),
     "dqn-bfloat16": Task(f"dqn {HALF}", REAL_CARTPOLE, "475"),
     **{
-        game.lower(): Task(f"iqn-minatar --env {game}-MinAtar", "", target, seeds=1)
-        for game, target in MINATAR_PPO.items()
+        game.lower(): Task(f"iqn-minatar --env {game}-MinAtar", ("", STICKY), target, 3)
+        for game, target in MINATAR.items()
     },
     "sac": Task(f"{EXAMPLES}.sac:sac {PENDULUM}", "--env gymnasium/Pendulum-v1", "-200", 3),
     "pqn": Task(f"{EXAMPLES}.pqn:pqn", REAL_CARTPOLE, "475", 3),
@@ -63,12 +65,14 @@ def main(tasks, description, out):
     for name in options.tasks:
         task, run = tasks[name], options.out / name
         jaxrl("train", *task.train.split(), "--seeds", task.seeds, "--out", run, "--resume")
-        result = json.loads(jaxrl("eval", run, *task.evaluate.split(), "--json"))
-        means = result.get("seed_means", [result["return_mean"]])
         seconds = json.loads((run / "metrics.jsonl").read_text().splitlines()[-1])["wall_time"]
-        scores = ", ".join(f"{mean:.4g}" for mean in means)
-        cells = [f"`{task.train}`", f"`{result['env']}`", task.target, scores]
-        print(f"| {' | '.join(cells)} | {seconds / task.seeds:,.0f} s a seed |", flush=True)
+        for flags in [task.evaluate] if isinstance(task.evaluate, str) else task.evaluate:
+            result = json.loads(jaxrl("eval", run, *flags.split(), "--json"))
+            means = result.get("seed_means", [result["return_mean"]])
+            scores = ", ".join(f"{mean:.4g}" for mean in means)
+            where = f"`{result['env']}`" + ", sticky" * (STICKY in flags)
+            cells = [f"`{task.train}`", where, task.target, scores]
+            print(f"| {' | '.join(cells)} | {seconds / task.seeds:,.0f} s a seed |", flush=True)
 
 
 if __name__ == "__main__":

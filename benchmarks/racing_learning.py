@@ -1,7 +1,6 @@
-"""Trains `car-racing` from seed 0, and scores it in Gymnasium's CarRacing-v3 and in ours.
+"""Trains `car-racing`, and scores each seed's last checkpoint in ours and in Gymnasium's game.
 
-Every 2M steps a checkpoint plays the real game, until one passes the reference's 747. The last
-plays both. The run goes to `--out` and resumes if interrupted.
+The runs go to `--out` and resume if interrupted.
 """
 
 import argparse
@@ -12,36 +11,34 @@ import numpy as np
 
 from learning import jaxrl
 
-REAL, MARK, EVERY = "gymnasium/CarRacing-v3", 747, 2_000_000
+EPISODES = {"car-racing": 1000, "gymnasium/CarRacing-v3": 100}
+LOST = 800
+"""Below this score, the car has left out a tenth of the track."""
 
 
-def score(run, row, env, episodes):
-    flags = "--checkpoint", row["step"], "--env", env, "--episodes", episodes, "--json"
-    returns = np.array(json.loads(jaxrl("eval", run, *flags))["returns"])
+def score(run, env, episodes):
+    result = json.loads(jaxrl("eval", run, "--env", env, "--episodes", episodes, "--json"))
+    returns = np.array(result["returns"])
     error = returns.std(ddof=1) / episodes**0.5
-    cells = [f"{row['step'] / 1e6:.1f}M", f"{row['wall_time'] / 60:.1f}", f"`{env}`", str(episodes)]
-    cells += [f"{returns.mean():.1f} ± {error:.1f}", f"{np.median(returns):.1f}"]
-    print(f"| {' | '.join(cells)} | {returns.min():.0f} |", flush=True)
-    return returns.mean()
+    cells = [f"`{env}`", f"{episodes:,}", f"{returns.mean():.1f} ± {error:.1f}"]
+    return [*cells, f"{np.median(returns):.0f}", f"{np.mean(returns < LOST):.1%}"]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     parser.add_argument("--out", type=Path, default=Path("runs/learning/car-racing"))
-    run = parser.parse_args().out
-    jaxrl("train", "car-racing", "--keep-every", EVERY // 2, "--out", run, "--resume")
-    rows = list(map(json.loads, (run / "metrics.jsonl").read_text().splitlines()))
-    saved = sorted(int(path.name) for path in (run / "checkpoints").glob("[0-9]*"))
+    options = parser.parse_args()
 
-    print("| Steps | Minutes | Scored in | Episodes | Mean ± s.e. | Median | Worst |")
+    print(f"| Seed | Minutes | Scored in | Episodes | Mean ± s.e. | Median | Below {LOST} |")
     print("|---" * 7 + "|")
-    for wanted in range(EVERY, saved[-1], EVERY):
-        step = next(step for step in saved if step >= wanted)
-        row = next(row for row in rows if row["step"] >= step) | {"step": step}
-        if score(run, row, REAL, 20) > MARK:
-            break
-    for env in ("car-racing", REAL):
-        score(run, rows[-1], env, 100)
+    for seed in options.seeds:
+        run = options.out / str(seed)
+        jaxrl("train", "car-racing", "--seed", seed, "--out", run, "--resume")
+        last = json.loads((run / "metrics.jsonl").read_text().splitlines()[-1])
+        for env, episodes in EPISODES.items():
+            cells = [str(seed), f"{last['wall_time'] / 60:.0f}", *score(run, env, episodes)]
+            print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -49,6 +49,8 @@ def translate(arguments: list[str]) -> tuple[Any, dict[str, Any]]:
         if "evolution" in flags:
             parser.error("--evolutionary stands for --evolution; give one of them")
         flags["evolution"] = evolutionary
+    if own["resume"]:
+        preset |= lifecycle.retuned_since(own["out"], NAME)
     return config.merge(preset, flags), own
 
 

@@ -1,6 +1,7 @@
 """A preset as the jaxrl in a given folder trains it, whichever commit that is of."""
 
 import importlib
+import itertools
 import json
 import os
 import re
@@ -22,12 +23,27 @@ def preset(name, tree, swap=None, one_core=False):
     config = configs.read(configs.preset_path(name))
     run, program = work.train_as_a_run(programs.Program, config, CALL_SECONDS)
     (compiled,) = (getattr(program, "compiled", None) or program._compiled).values()
+    if one_core:
+        run = on_each_core_in_turn(run)
     run.facts = {
         "kernels": len(_KERNEL.findall(compiled.as_text())),
         "flops": compiled.cost_analysis()["flops"],
         "temporary_bytes": compiled.memory_analysis().temp_size_in_bytes,
     }
     return run
+
+
+def on_each_core_in_turn(run):
+    """A virtual machine's cores are not equally fast, and an unconfined process meets them all."""
+    turns = itertools.cycle(CORES)
+
+    def moved():
+        core = next(turns)
+        for thread in os.listdir("/proc/self/task"):
+            os.sched_setaffinity(int(thread), [core])
+        return run()
+
+    return moved
 
 
 def first_in_tree(*modules):
@@ -40,7 +56,8 @@ def first_in_tree(*modules):
 
 arguments = json.loads(sys.argv[2])
 if arguments.get("one_core"):
-    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    CORES = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, CORES[:1])
 importlib.import_module("gymnax")  # Imports are not timed. This one starts XLA's threads.
 tree = Path(arguments["tree"])
 sys.path[:0] = [str(tree), str(tree / "envs")]

@@ -11,6 +11,7 @@ import pytest
 import jaxrl
 from jaxrl.runs.execute import lifecycle
 from jaxrl.runs.store import config as configs
+from jaxrl.runs.store import migrations
 from jaxrl.runs.store.folder import RunFolder
 from released.record import EXTENDED, RUNS, SCHEDULE, state_format
 from support import rows
@@ -76,9 +77,15 @@ def test_the_line_that_started_a_released_run_continues_it(cli, monkeypatch, nam
     ]
 
 
+def test_a_flag_is_not_taken_for_the_retuned_presets_value(cli):
+    shutil.unpack_archive(HERE / "runs" / "iqn.tar.gz", filter="data")
+    refusal = cli(f"train {RUNS['iqn']} {SCHEDULE} --epsilon-end 0.005 --out iqn --resume", 2).err
+    assert "was started with epsilon_end 0.03, not 0.005" in refusal
+
+
 @pytest.mark.parametrize("name", marked(STATES))
 def test_a_presets_state_has_the_released_names_and_shapes(name):
     pytest.importorskip(NEEDS.get(name, "jax"))
-    config = configs.read(configs.preset_path(name))
+    config = configs.merge(configs.preset_settings(name) | migrations.PRESETS.get(name, {}))
     agent = configs.make_agent(config, jaxrl.make_env(config.env, **config.env_args))
     assert state_format(agent) == STATES[name]

@@ -68,7 +68,9 @@ class Car(NamedTuple):
         return Vector.at(self.heading + self.wheel_angles)
 
 
-def drive(car: Car, controls: Float[Array, " 3"], on_road: Bool[Array, " 4"]) -> Car:
+def drive(
+    car: Car, controls: Float[Array, " 3"], on_road: Bool[Array, " 4"], grip: float = 1
+) -> Car:
     """The car `DT` later. The controls are steering to the right, gas and brake."""
     right, gas, brake = controls
     throttle = jnp.minimum(jnp.clip(gas, 0, 1), car.throttle + 0.1)
@@ -80,7 +82,7 @@ def drive(car: Car, controls: Float[Array, " 3"], on_road: Bool[Array, " 4"]) ->
     arms, axles, radius = car.arms, car.axles, WHEEL_SIZE.y
     ground_speed = (car.velocity + arms.left * car.yaw_rate).in_frame(axles)
     force = (Vector(0, radius * spin) - ground_speed) * _STIFFNESS
-    force = _capped(force, jnp.where(on_road, _ROAD_GRIP, _GRASS_GRIP))
+    force = _capped(force, grip * jnp.where(on_road, _ROAD_GRIP, _GRASS_GRIP))
     spin -= DT * radius * force.y / _WHEEL_INERTIA
 
     force = force.from_frame(axles)

@@ -17,6 +17,7 @@ from jaxrl_envs.car_racing.car import DT, WHEEL_SIZE, Car, drive
 from jaxrl_envs.car_racing.road import FIELD, Road, pave, touched
 from jaxrl_envs.car_racing.track import MAX_POINTS, Track, random_tracks
 from jaxrl_envs.device import JaxEnv, Step
+from jaxrl_envs.plane import Vector
 from jaxrl_envs.support.backend import materialize
 from jaxrl_envs.support.settings import Settings, setting
 
@@ -38,7 +39,11 @@ class Rules(Settings):
     coached: bool = setting(False, "shaped rewards and early termination, in training only")
     grass_penalty: float = setting(0.3, "for each wheel on the grass, at each step", low=0)
     skip_penalty: float = setting(15.0, "for each tile that the car goes around", low=0)
+    skip_limit: int = setting(MAX_POINTS, "the most tiles that one detour is charged for", low=0)
+    wrong_way_penalty: float = setting(0.0, "for each step at which it faces backwards", low=0)
     patience: int = setting(100, "steps without progress that end an episode", low=1)
+    stuck_penalty: float = setting(0.0, "for an episode that ends so", low=0)
+    grip: float = setting(1.0, "of the tyres, as a share of the game's", above=0)
 
 
 class Race(NamedTuple):
@@ -95,7 +100,8 @@ class CarRacing(JaxEnv):
         controls = action if self.rules.continuous else jnp.asarray(CONTROLS)[action]
         # As in Box2D, contacts are found before the car moves, and grip follows them a step later.
         tiles, on_road = _contacts(state.road, state.car)
-        car, visited = drive(state.car, controls, state.on_road), state.visited | tiles
+        car = drive(state.car, controls, state.on_road, self.rules.grip if self.shaped else 1)
+        visited = state.visited | tiles
         time, paid, length = state.time + 1, visited.sum(), state.road.length
         number = jnp.arange(MAX_POINTS) + 1
         front = jnp.where(tiles & (number < state.front + length // 4), number, state.front).max()
@@ -119,9 +125,16 @@ class CarRacing(JaxEnv):
         the finish cannot be seen coming, so the critic had better not have to predict it.
         """
         rules = self.rules
-        skipped = jnp.maximum((after.front - before.front) - (after.paid - before.paid), 0)
-        penalty = rules.skip_penalty * skipped + rules.grass_penalty * jnp.sum(~after.on_road)
+        skipped = (after.front - before.front) - (after.paid - before.paid)
         stuck = after.time - after.advanced >= rules.patience
+        ahead = after.road.joint[jnp.maximum(after.front - 1, 0)]
+        backwards = ahead.dot(Vector.at(after.car.heading)) < 0
+        penalty = (
+            rules.skip_penalty * jnp.clip(skipped, 0, rules.skip_limit)
+            + rules.grass_penalty * jnp.sum(~after.on_road)
+            + rules.wrong_way_penalty * backwards
+            + rules.stuck_penalty * stuck
+        )
         return penalty, stuck, after.front == after.road.length
 
     def measure(self, state: Race) -> dict[str, ArrayLike]:

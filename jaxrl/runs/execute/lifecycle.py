@@ -290,13 +290,16 @@ def continued(folder: RunFolder, wanted: RunConfig) -> RunConfig:
     kept: dict[str, Any] = {"total_steps": max(stored.total_steps, wanted.total_steps)}
     if folder.version == 1:  # The line that started it knew nothing of these.
         kept |= {name: getattr(stored, name) for name in migrations.SETTINGS}
-        for name, (then, now) in migrations.RETUNED.items():
-            if (getattr(stored, name, None), getattr(wanted, name, None)) == (then, now):
-                kept[name] = then
-                _log.warning("%s keeps the %s of %s that it began with", folder.path, name, then)
     config = configs.replace(wanted, **kept)
     _changes(folder, settings_of(stored), settings_of(config))
     return config
+
+
+def retuned_since(out: str, preset: str) -> dict[str, Any]:
+    """What `preset` has changed since the run or the sweep in `out` began, as it was then."""
+    folder = RunFolder(out)
+    runs = [folder] if folder.holds_run() else folder.runs_inside()
+    return migrations.PRESETS.get(preset, {}) if any(run.version == 1 for run in runs) else {}
 
 
 def allowed_changes(folder: RunFolder, wanted: dict[str, Any]) -> dict[str, Any]:

@@ -11,8 +11,12 @@ FORMAT_VERSION = 2
 SETTINGS = {"image_layout": "as-given", "late_masks": False}
 """Settings that format 1 lacks, with the values that do as it did."""
 
-RETUNED = {"model_coef": (1.0, 0.01)}
-"""Settings that a preset has changed since format 1, with its value then and now."""
+PRESETS: dict[str, dict[str, Any]] = {
+    "iqn": {"total_steps": 150_000, "replay_size": 100_000, "prioritized": False},
+    "iqn-minatar": {"epsilon_steps": 200_000, "epsilon_end": 0.03},
+    "world-model": {"model_coef": 1.0},
+}
+"""The settings that presets have changed since format 1, as they were then."""
 
 _EPSILON = np.float32(1e-8)
 """Format 1 added this to a normaliser's variance at each use."""

@@ -5,7 +5,9 @@ import pytest
 import jaxrl
 import racing_fidelity as both
 from jaxrl.runs.store import config as configs
+from jaxrl_envs.car_racing.env import CarRacing, Rules
 from jaxrl_envs.car_racing.track import random_tracks
+from jaxrl_envs.plane import Vector
 from jaxrl_envs.registry import shared_arguments
 from support import play
 
@@ -60,10 +62,12 @@ def test_shaping_truncates_at_the_finish_and_gives_up_on_a_parked_car():
     assert episode(both.Ours(CIRCLE, coached=True), lambda car: 0)[1:] == (101, True, False)
 
 
-def test_shaping_charges_for_grass_and_skipped_tiles():
+@pytest.mark.parametrize("limit", [384, 2])
+def test_shaping_charges_for_grass_and_skipped_tiles(limit):
     inside = CIRCLE.copy()
     inside[30:60, :2] *= 1 - 0.25 * np.sin(np.linspace(0, np.pi, 30))[:, None]
-    car = both.Ours(CIRCLE, coached=True, grass_penalty=0.5, skip_penalty=7, patience=999)
+    penalties = {"grass_penalty": 0.5, "skip_penalty": 7, "skip_limit": limit}
+    car = both.Ours(CIRCLE, coached=True, patience=999, **penalties)
     wheels_off = []
 
     def cut_the_corner(car):
@@ -73,8 +77,36 @@ def test_shaping_charges_for_grass_and_skipped_tiles():
     total, length, *_ = episode(car, cut_the_corner)
     skipped = 100 - car.pose.tiles
     assert 3 < skipped < 30
-    penalty = 7 * skipped + 0.5 * sum(wheels_off)
+    penalty = 7 * min(skipped, limit) + 0.5 * sum(wheels_off)
     assert total == pytest.approx(10 * car.pose.tiles - 0.1 * length - penalty, abs=0.01)
+
+
+def test_shaping_charges_for_facing_backwards_and_for_giving_up():
+    rules = Rules(coached=True, wrong_way_penalty=2, stuck_penalty=50, patience=2, grass_penalty=0)
+    env, key = CarRacing(rules, CIRCLE), jax.random.key(0)
+    start, _ = jax.jit(env.reset)(key, None)
+
+    @jax.jit
+    def charged(turn, time):
+        car = start.car._replace(heading=ANGLES[9] + turn)
+        race = start._replace(car=car, front=10, time=time)
+        plain, shaped = (x.step(key, race, 0, None)[2] for x in (env, env.for_training()))
+        return plain - shaped
+
+    turns = [0, 1.5, -1.5, 2 * np.pi, 1.65, -1.65, np.pi]
+    np.testing.assert_allclose([charged(x, 0) for x in turns], [0] * 4 + [2] * 3, atol=1e-4)
+    assert charged(0.0, 1) == pytest.approx(50)
+
+
+@pytest.mark.parametrize("training", [False, True])
+def test_only_training_has_less_grip(training):
+    """Four locked tyres slow a car of 7.302 by 4 x 400 x grip / 7.302 a second."""
+    env = CarRacing(Rules(coached=True, continuous=True, grip=0.5), CIRCLE)
+    env, key = env.for_training() if training else env, jax.random.key(0)
+    race, _ = jax.jit(env.reset)(key, None)
+    race = race._replace(car=race.car._replace(velocity=Vector(0.0, 50.0)))
+    speed = jax.jit(env.step)(key, race, np.float32([0, 0, 1]), None)[0].car.velocity.norm
+    assert speed == pytest.approx(50 - 0.02 * 1600 * (0.5 if training else 1) / 7.302, abs=1e-3)
 
 
 def test_only_training_is_shaped_and_a_given_track_is_driven():
