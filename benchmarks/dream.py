@@ -11,7 +11,6 @@ SHORT, MINATAR, TRAP = (
     f"dream --config experiments/dream/{name}.yaml" for name in ("short", "minatar", "trap")
 )
 IQN = "iqn --env lander --total-steps 1e5 --gamma 0.995 --num-envs 4 --no-prioritized"
-BRIEF = "iqn-minatar --total-steps 2e5 --epsilon-end 0.03"
 AWAKE = "world-model --total-steps 1e5 --no-evolution --num-envs 4 --num-steps 128"
 TASKS = {
     "dream": Task("dream", REAL, "200"),
@@ -24,8 +23,10 @@ TASKS = {
         f"{SHORT} --env Acrobot-v1 --total-steps 2e4", "--env gymnasium/Acrobot-v1", "-100", 3
     ),
     "breakout": Task(MINATAR, "", "above IQN", 3),
-    "iqn-breakout": Task(f"{BRIEF} --epsilon-steps 2e5", "", "", 3),
-    "iqn-breakout-eager": Task(f"{BRIEF} --epsilon-steps 5e4 --num-updates 4", "", "", 3),
+    "iqn-breakout": Task("iqn-minatar --total-steps 2e5", "", "", 3),
+    "iqn-breakout-eager": Task(
+        "iqn-minatar --total-steps 2e5 --epsilon-steps 5e4 --num-updates 4", "", "", 3
+    ),
     "bred": Task(TRAP, "", "solves most", 10),
     "random": Task(f"{TRAP} --genes random", "", "", 10),
     "none": Task(f"{TRAP} --genes none", "", "", 10),

@@ -18,9 +18,8 @@ num_updates: 1
 replay_size: 200_000
 warmup_steps: 10_000
 n_step: 3
-epsilon_steps: 400_000
-# One random move can lose the ball: at 0.03, training seldom sees Breakout's second wall.
-epsilon_end: 0.005
+epsilon_steps: 200_000
+epsilon_end: 0.03
 learning_rate: 7e-4
 adam_epsilon: 1e-4
 target_rate: 0.02

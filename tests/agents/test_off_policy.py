@@ -96,6 +96,25 @@ def test_noisy_layers_explore_in_training_but_not_in_evaluation():
     assert np.ptp(policy.act(np.ones((50, 1)), policy.initial_memory(50), key=KEY)[0]) == 0
 
 
+def test_training_draws_from_the_softmax_of_the_values():
+    idle = {"epsilon_start": 0, "epsilon_end": 0, "warmup_steps": 10**6, "replay_size": 10**5}
+    agent = dqn(Arms(), softmax_temperature=0.05, num_envs=20_000, **idle)
+    state = jax.jit(agent.step)(agent.init(KEY, 10**6))[0]
+    values = agent.policy(state).action_values(np.ones((1, 1)), agent.policy(state).initial_memory(1))
+    chance = float(jax.nn.softmax(values[0] / 0.05)[1])
+    assert 0.02 < abs(chance - 0.5) < 0.48
+    assert float(state.replay.action[:, 0].mean()) == pytest.approx(chance, abs=0.012)
+
+
+@pytest.mark.parametrize("num_steps", [1, 3])
+def test_a_random_action_is_held(num_steps):
+    idle = {"epsilon_end": 1, "warmup_steps": 10**6, "replay_size": 10**4, "num_envs": 100}
+    state, _ = train(dqn(Arms(), hold_steps=4, num_steps=num_steps, **idle), 1200)
+    rows = np.asarray(state.replay.action[:, :12]).reshape(100, 3, 4)
+    assert (rows == rows[..., :1]).all()
+    assert 0.4 < (rows[:, 1:] == rows[:, :-1]).mean() < 0.6 and 0.4 < rows.mean() < 0.6
+
+
 def test_evaluation_takes_random_actions_at_its_own_rate():
     env = Bandit(spaces.Discrete(2), 1)
     agent = dqn(env, eval_epsilon=0.2)

@@ -78,9 +78,9 @@ def test_the_line_that_started_a_released_run_continues_it(cli, monkeypatch, nam
 
 
 def test_a_flag_is_not_taken_for_the_retuned_presets_value(cli):
-    shutil.unpack_archive(HERE / "runs" / "iqn.tar.gz", filter="data")
-    refusal = cli(f"train {RUNS['iqn']} {SCHEDULE} --epsilon-end 0.005 --out iqn --resume", 2).err
-    assert "was started with epsilon_end 0.03, not 0.005" in refusal
+    shutil.unpack_archive(HERE / "runs" / "world-model.tar.gz", filter="data")
+    line = f"train {RUNS['world-model']} {SCHEDULE} --model-coef 0.01 --out world-model --resume"
+    assert "was started with model_coef 1.0, not 0.01" in cli(line, 2).err
 
 
 @pytest.mark.parametrize("name", marked(STATES))

@@ -46,6 +46,10 @@ class QLearningConfig(TorsoConfig):
     epsilon_start: float = setting(1.0, "chance of a random action at first", low=0, high=1)
     epsilon_end: float = setting(0.02, "chance of a random action in the end", low=0, high=1)
     epsilon_steps: int = setting(20_000, "steps between the two", low=1, high=10**18)
+    softmax_temperature: float | None = setting(
+        None, "training draws from the softmax of values over this, not the best", above=0
+    )
+    hold_steps: int = setting(1, "for which one draw picks the exploring actions", low=1)
     eval_epsilon: float = setting(0.0, "chance of a random action in evaluation", low=0, high=1)
 
     gamma: float = setting(0.99, "discount", low=0, high=1)

@@ -62,6 +62,8 @@ def q_learning(
         """Plays `num_steps` in each environment, writing them to replay as they come."""
         steps, epsilon = collector.numbers(config.num_steps)[:, 0], _epsilon(config, state.clock)
         uniforms = uniform(keys.key("action"), (config.num_steps, config.num_envs, 2))
+        if config.hold_steps > 1:
+            uniforms = uniforms.at[..., 1].set(_held_uniforms(config, keys, state.clock))
         noises = (
             parallel.part(uniforms, 1, axis_name),
             keys.key("noise", steps),
@@ -75,7 +77,9 @@ def q_learning(
             observation = before.observation
             moments = update_moments(space, weights.observation_moments, observation, axis_name)
             weights = weights._replace(observation_moments=moments)
-            index = model.choose(weights, observation, epsilon, uniforms, noise_key)
+            index = model.choose(
+                weights, observation, epsilon, uniforms, noise_key, config.softmax_temperature
+            )
             index = explore(index, observation, uniforms[:, 0]) if explore else index
             action = model.first_action + index
             actors, timestep = before.step(collector.envs, action, (), env_noise, state.env_data)
@@ -122,6 +126,12 @@ def _epsilon(config: QLearningConfig, clock: Clock) -> Array:
         return jnp.zeros(())
     done = jnp.minimum(clock.iteration * (config.steps_per_iteration / config.epsilon_steps), 1)
     return (1 - done) * config.epsilon_start + done * config.epsilon_end
+
+
+def _held_uniforms(config: QLearningConfig, keys: Keys, clock: Clock) -> Array:
+    """For each step and environment, a uniform number that changes every `hold_steps`."""
+    spans = (clock.iteration * config.num_steps + jnp.arange(config.num_steps)) // config.hold_steps
+    return jax.vmap(lambda x: uniform(Keys(keys.seed, x).key("held"), (config.num_envs,)))(spans)
 
 
 def _check_size(ring: Ring, config: QLearningConfig, axis_name: str | None) -> None:

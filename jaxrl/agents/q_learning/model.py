@@ -7,7 +7,7 @@ import distrax
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
-from jaxtyping import Array, Bool, Float, Int, Key, PyTree
+from jaxtyping import Array, Bool, Float, Int, Key, PyTree, Shaped
 
 from jaxrl.agents.q_learning.config import QLearningConfig
 from jaxrl.agents.q_learning.risk import Risk
@@ -125,17 +125,23 @@ class QModel:
         epsilon: ArrayLike,
         uniforms: Float[Array, "B 2"],
         noise_key: Key[Array, ""] | None = None,
+        temperature: ArrayLike | None = None,
     ) -> Int[Array, " B"]:
-        """The index of the best action, or with probability `epsilon` of any legal one."""
+        """The index of the best action, or with probability `epsilon` of any legal one.
+
+        With a `temperature`, a draw from the softmax of the values takes the best one's place.
+        """
         coin, pick = uniforms.T
         values = self.action_values(weights, observation, noise_key)
         legal = self.legal(observation)
         if legal is None:
             random = (pick * self.network.num_actions).astype(jnp.int32)
         else:
-            ranks = legal.cumsum(-1)
-            random = (ranks > pick[:, None] * ranks[:, -1:]).argmax(-1)
-        return jnp.where(coin < epsilon, random, values.argmax(-1))
+            random = _draw_index(legal, pick)
+        if temperature is None:
+            return jnp.where(coin < epsilon, random, values.argmax(-1))
+        odds = jnp.exp((values - values.max(-1, keepdims=True)) / temperature)
+        return jnp.where(coin < epsilon, random, _draw_index(odds, pick))
 
     def act(
         self,
@@ -172,6 +178,11 @@ class QModel:
         """NaN for illegal actions."""
         returns, legal = self.returns(weights, observation, taus[None]), self.legal(observation)
         return returns if legal is None else jnp.where(legal[:, None], returns, jnp.nan)
+
+
+def _draw_index(odds: Shaped[Array, "B A"], uniforms: Float[Array, " B"]) -> Int[Array, " B"]:
+    totals = odds.cumsum(-1)
+    return (totals > uniforms[:, None] * totals[:, -1:]).argmax(-1)
 
 
 def discrete_actions(env: Env, agent: str) -> int:

@@ -8,7 +8,7 @@ from jaxrl_envs import UsageError
 MAX_LAYERS = 64
 
 REPLAY_COPIES = 3
-"""Of a replay, at most, while Orbax writes it or `lax.map` passes it from seed to seed."""
+"""Of a replay, at most, while Orbax writes it or a loop passes it from seed to seed."""
 
 _LEARNER_COPIES = 3
 """With its gradients, and while it is saved."""

@@ -64,13 +64,29 @@ def side_by_side(env: Env) -> bool:
     return not env.on_host and backend.on_accelerator()
 
 
-def over_seeds(function: Callable[[PyTree], PyTree], seeds: int, env: Env) -> Callable[..., Any]:
-    """Maps `function` over a leading axis of seeds. With one seed there is no such axis."""
+def over_seeds(
+    function: Callable[[PyTree], PyTree], seeds: int, env: Env, in_place: bool = False
+) -> Callable[..., Any]:
+    """Maps `function` over a leading axis of seeds. With one seed there is no such axis.
+
+    `in_place` says that its result is shaped like its argument, so that a loop can overwrite that.
+    """
     if seeds == 1:
         return function
     if side_by_side(env):
         return jax.vmap(function, axis_name=_SEEDS)
-    return functools.partial(jax.lax.map, function)
+    if not in_place:
+        return functools.partial(jax.lax.map, function)
+
+    def update(seed: Array, whole: PyTree) -> PyTree:
+        result = function(
+            jax.tree.map(lambda x: jax.lax.dynamic_index_in_dim(x, seed, 0, False), whole)
+        )
+        return jax.tree.map(
+            lambda x, y: jax.lax.dynamic_update_index_in_dim(x, y, seed, 0), whole, result
+        )
+
+    return lambda whole: jax.lax.fori_loop(0, len(jax.tree.leaves(whole)[0]), update, whole)
 
 
 class Program:
@@ -115,7 +131,7 @@ class Program:
             "metrics", lambda: sorted(step.eval_shape(self.template, self._shared(0)))
         )
         carry = (self._layout, whole)
-        advance = self._spread(self.iterate, carry, carry)
+        advance = self._spread(self.iterate, carry, carry, in_place=True)
         blank = (self.template, self.blank_report().pack(np)), self._shared(0)
         workload = traces.fact("workload", lambda: Workload.of(advance.trace(*blank).jaxpr))
         limits.check_iteration(workload.largest_array, config.devices)
@@ -290,18 +306,20 @@ class Program:
     def _shared(self, number: int) -> Shared:
         return self.floats, np.int32(number)
 
-    def _for_all_seeds(self, function: Any) -> Callable[[PyTree, Shared], PyTree]:
+    def _for_all_seeds(
+        self, function: Any, in_place: bool = False
+    ) -> Callable[[PyTree, Shared], PyTree]:
         """From `function(agent, x, number)` for one seed, to one of `x` for all and `Shared`."""
 
         def mapped(x: PyTree, shared: Shared) -> PyTree:
-            agent, number = self.agent_with(shared[0]), shared[1]
-            return over_seeds(lambda x: function(agent, x, number), self.config.seeds, self.env)(x)
+            agent, number, seeds = self.agent_with(shared[0]), shared[1], self.config.seeds
+            return over_seeds(lambda x: function(agent, x, number), seeds, self.env, in_place)(x)
 
         return mapped
 
-    def _spread(self, function: Any, takes: Any, gives: Any) -> Any:
+    def _spread(self, function: Any, takes: Any, gives: Any, in_place: bool = False) -> Any:
         """Jits `function`, with its `x` and its result laid out over seeds and devices."""
-        spread = self._for_all_seeds(function)
+        spread = self._for_all_seeds(function, in_place)
         if self.config.devices > 1:
             spread = sharding.shard_map(spread, self._mesh, (takes, PartitionSpec()), gives)
         return jax.jit(spread, inline=True)

@@ -13,7 +13,6 @@ SETTINGS = {"image_layout": "as-given", "late_masks": False}
 
 PRESETS: dict[str, dict[str, Any]] = {
     "iqn": {"total_steps": 150_000, "replay_size": 100_000, "prioritized": False},
-    "iqn-minatar": {"epsilon_steps": 200_000, "epsilon_end": 0.03},
     "world-model": {"model_coef": 1.0},
 }
 """The settings that presets have changed since format 1, as they were then."""
