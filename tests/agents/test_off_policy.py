@@ -100,7 +100,8 @@ def test_training_draws_from_the_softmax_of_the_values():
     idle = {"epsilon_start": 0, "epsilon_end": 0, "warmup_steps": 10**6, "replay_size": 10**5}
     agent = dqn(Arms(), softmax_temperature=0.05, num_envs=20_000, **idle)
     state = jax.jit(agent.step)(agent.init(KEY, 10**6))[0]
-    values = agent.policy(state).action_values(np.ones((1, 1)), agent.policy(state).initial_memory(1))
+    policy = agent.policy(state)
+    values = policy.action_values(np.ones((1, 1)), policy.initial_memory(1))
     chance = float(jax.nn.softmax(values[0] / 0.05)[1])
     assert 0.02 < abs(chance - 0.5) < 0.48
     assert float(state.replay.action[:, 0].mean()) == pytest.approx(chance, abs=0.012)

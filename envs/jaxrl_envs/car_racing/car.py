@@ -69,7 +69,7 @@ class Car(NamedTuple):
 
 
 def drive(
-    car: Car, controls: Float[Array, " 3"], on_road: Bool[Array, " 4"], grip: float = 1
+    car: Car, controls: Float[Array, " 3"], on_road: Bool[Array, " 4"], grip: Array | float = 1
 ) -> Car:
     """The car `DT` later. The controls are steering to the right, gas and brake."""
     right, gas, brake = controls
