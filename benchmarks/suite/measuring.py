@@ -90,15 +90,16 @@ class Worker:
 
 def measure(cases, repeats, seconds, deadline, unpacked=None):
     """Rows for `cases`. Several compile together; all else is timed with nothing beside it."""
-    teams = [[] for _ in cases]
+    teams, together = [[] for _ in cases], len(cases) > 1
     try:
         for team, case in zip(teams, cases, strict=True):
             for job in case.jobs:
                 team.append(Worker(job, deadline, unpacked))
-                if len(cases) == 1:
+                if not together:
                     team[-1].listen()
-        for worker in itertools.chain(*teams) if len(cases) > 1 else ():
-            worker.listen()
+        if together:
+            for worker in itertools.chain(*teams):
+                worker.listen()
         for team, case in zip(teams, cases, strict=True):
             for _ in range(1 + repeats):  # Alternating, so that a slow spell falls on all alike.
                 for worker in team:

@@ -24,7 +24,7 @@ def preset(name, tree, swap=None, one_core=False):
     run, program = work.train_as_a_run(programs.Program, config, CALL_SECONDS)
     (compiled,) = (getattr(program, "compiled", None) or program._compiled).values()
     if one_core:
-        run = on_each_core_in_turn(run)
+        run = on_each_core_in_turn(run, allowed)
     run.facts = {
         "kernels": len(_KERNEL.findall(compiled.as_text())),
         "flops": compiled.cost_analysis()["flops"],
@@ -33,9 +33,9 @@ def preset(name, tree, swap=None, one_core=False):
     return run
 
 
-def on_each_core_in_turn(run):
+def on_each_core_in_turn(run, cores):
     """A virtual machine's cores are not equally fast, and an unconfined process meets them all."""
-    turns = itertools.cycle(CORES)
+    turns = itertools.cycle(cores)
 
     def moved():
         core = next(turns)
@@ -56,8 +56,8 @@ def first_in_tree(*modules):
 
 arguments = json.loads(sys.argv[2])
 if arguments.get("one_core"):
-    CORES = sorted(os.sched_getaffinity(0))
-    os.sched_setaffinity(0, CORES[:1])
+    allowed = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, allowed[:1])
 importlib.import_module("gymnax")  # Imports are not timed. This one starts XLA's threads.
 tree = Path(arguments["tree"])
 sys.path[:0] = [str(tree), str(tree / "envs")]

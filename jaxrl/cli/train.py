@@ -103,7 +103,8 @@ def _read(parser: Parser, arguments: list[str], more: str = "") -> _Request:
     layers = [preset, yaml_io.read_mapping(file) if file else {}, flags]
     if configs.is_preset(name):
         name = configs.preset_path(name).stem
-        layers[0] = preset | (lifecycle.retuned_since(out, name) if resume else {})
+        if resume:
+            layers[0] = preset | lifecycle.retuned_since(out, name)
         if size == "default" and backend.on_accelerator():
             say(f"note: --size large gives {name} settings that fill one accelerator")
     return _Request(name, layers, out, resume, trust, size)

@@ -50,7 +50,10 @@ def no_compiling(monkeypatch):
         ("train ppo --env worlds:Drift --network worlds:Torso", "argument: 'width'"),
         ("train ppo --env worlds:Drift --init-from absent", "absent is not a run"),
         ("train dqn --env worlds:Drift", "continuous: Box"),
-        ("train dqn --env worlds:Counter --replay-size 1e12", "the replay needs 13,000.0 GB"),
+        (
+            "train iqn --env worlds:Counter --replay-size 1e12 --no-prioritized",
+            "the replay needs 13,000.0 GB",
+        ),
         ("train iqn --risk cvar", "risk must be cvar:X"),
         ("resume absent", "does not exist"),
         ("eval .", "lacks config.yaml"),

@@ -139,9 +139,11 @@ class QModel:
         else:
             random = _draw_index(legal, pick)
         if temperature is None:
-            return jnp.where(coin < epsilon, random, values.argmax(-1))
-        odds = jnp.exp((values - values.max(-1, keepdims=True)) / temperature)
-        return jnp.where(coin < epsilon, random, _draw_index(odds, pick))
+            preferred = values.argmax(-1)
+        else:
+            odds = jnp.exp((values - values.max(-1, keepdims=True)) / temperature)
+            preferred = _draw_index(odds, pick)
+        return jnp.where(coin < epsilon, random, preferred)
 
     def act(
         self,
