@@ -25,6 +25,10 @@ REAL_CARTPOLE = "--env gymnasium/CartPole-v1"
 EXAMPLES, PENDULUM = "experiments.agents", "--env Pendulum-v1 --total-steps 20000"
 VALLEY, REAL_VALLEY = "--env MountainCar-v0 --total-steps 1e6", "--env gymnasium/MountainCar-v0"
 MINATAR = {"Asterix": "60", "Breakout": "60", "Freeway": "65", "SpaceInvaders": "160"}
+EXPLORING = (
+    "--softmax-temperature 0.2 --hold-steps 8 --prioritized --n-step 5 "
+    "--epsilon-end 0.005 --epsilon-steps 4e5"
+)
 STICKY = "--env-args sticky=0.1"
 TASKS = {
     "cartpole": Task("ppo", REAL_CARTPOLE, "475"),
@@ -42,6 +46,7 @@ TASKS = {
         game.lower(): Task(f"iqn-minatar --env {game}-MinAtar", ("", STICKY), target, 3)
         for game, target in MINATAR.items()
     },
+    "breakout-exploring": Task(f"iqn-minatar {EXPLORING}", ("", STICKY), MINATAR["Breakout"], 3),
     "sac": Task(f"{EXAMPLES}.sac:sac {PENDULUM}", "--env gymnasium/Pendulum-v1", "-200", 3),
     "pqn": Task(f"{EXAMPLES}.pqn:pqn", REAL_CARTPOLE, "475", 3),
     "curiosity": Task(f"{EXAMPLES}.curiosity:curious_ppo {VALLEY}", REAL_VALLEY, "above -200", 3),

@@ -55,5 +55,6 @@ def describe_iqn_limit(agent, steps_per_second):
 
 if __name__ == "__main__":
     for row in json.loads(Path(sys.argv[1]).read_bytes())["rows"]:
-        if (row["kind"], row["library"]) == ("race", "jaxrl") and "iqn" in row["name"]:
+        ours = (row["kind"], row["library"], row["envs"]) == ("race", "jaxrl", 1)
+        if ours and "iqn" in row["name"]:
             print(describe_iqn_limit(row["name"], row["steps_per_second"]))

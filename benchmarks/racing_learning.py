@@ -1,5 +1,6 @@
-"""Trains `car-racing`, and scores each seed's last checkpoint in ours and in Gymnasium's game.
+"""Trains the driver, and scores each seed's last checkpoint in our game and in Gymnasium's.
 
+Each of `--presets` starts from the run of the one before it.
 The runs go to `--out` and resume if interrupted.
 """
 
@@ -11,9 +12,21 @@ import numpy as np
 
 from learning import jaxrl
 
-EPISODES = {"car-racing": 1000, "gymnasium/CarRacing-v3": 100}
+PRESETS = ["car-racing-continuous", "car-racing-finetune"]
+EPISODES = {"car-racing": 500, "gymnasium/CarRacing-v3": 100}
 LOST = 800
 """Below this score, the car has left out a tenth of the track."""
+
+
+def train(presets, seed, out):
+    """The last run, and the minutes that all of them took."""
+    start, seconds = [], 0
+    for preset in presets:
+        run = out / f"{preset}-{seed}"
+        jaxrl("train", preset, "--seed", seed, *start, "--out", run, "--resume")
+        seconds += json.loads((run / "metrics.jsonl").read_text().splitlines()[-1])["wall_time"]
+        start = ["--init-from", run]
+    return run, seconds / 60
 
 
 def score(run, env, episodes):
@@ -27,17 +40,16 @@ def score(run, env, episodes):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
-    parser.add_argument("--out", type=Path, default=Path("runs/learning/car-racing"))
+    parser.add_argument("--presets", nargs="+", default=PRESETS)
+    parser.add_argument("--out", type=Path, default=Path("runs/learning"))
     options = parser.parse_args()
 
     print(f"| Seed | Minutes | Scored in | Episodes | Mean ± s.e. | Median | Below {LOST} |")
     print("|---" * 7 + "|")
     for seed in options.seeds:
-        run = options.out / str(seed)
-        jaxrl("train", "car-racing", "--seed", seed, "--out", run, "--resume")
-        last = json.loads((run / "metrics.jsonl").read_text().splitlines()[-1])
+        run, minutes = train(options.presets, seed, options.out)
         for env, episodes in EPISODES.items():
-            cells = [str(seed), f"{last['wall_time'] / 60:.0f}", *score(run, env, episodes)]
+            cells = [str(seed), f"{minutes:.0f}", *score(run, env, episodes)]
             print(f"| {' | '.join(cells)} |", flush=True)
 
 

@@ -141,6 +141,18 @@ def test_a_policy_acts_on_host_arrays_greedily_or_by_sampling():
         policy.act(seen[0], memory)
 
 
+def test_the_first_actions_centre_on_the_initial_mean():
+    env, config = Bandit(spaces.Box(0, 4, (2,)), 1), jaxrl.PPOConfig(initial_mean=(0.5, -0.25))
+    agent = jaxrl.ppo(env, config)
+    policy = agent.policy(agent.init(KEY, 1))
+    action, _ = policy.act(np.ones((1, 1)), policy.initial_memory(1))
+    np.testing.assert_allclose(action, [[3, 1.5]], atol=0.05)
+    with pytest.raises(jaxrl.UsageError, match="each of 3 actions"):
+        jaxrl.ppo(Bandit(spaces.Box(0, 4, (3,)), 1), config)
+    with pytest.raises(jaxrl.UsageError, match="give that a bias"):
+        jaxrl.ppo(env, config, actor_critic=WithHeads())
+
+
 class WithHeads(nn.Module):
     def __call__(self, x):
         return x, x[:, 0]

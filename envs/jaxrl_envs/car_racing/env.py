@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 from jax.typing import ArrayLike
-from jaxtyping import Array, Bool, Float, Int, Key, UInt8
+from jaxtyping import Array, Bool, Int, Key, UInt8
 
 from jaxrl_envs.car_racing.camera import photograph
 from jaxrl_envs.car_racing.car import DT, WHEEL_SIZE, Car, drive
@@ -44,15 +44,6 @@ class Rules(Settings):
     patience: int = setting(100, "steps without progress that end an episode", low=1)
     stuck_penalty: float = setting(0.0, "for an episode that ends so", low=0)
     grip: float = setting(1.0, "of the tyres, as a share of the game's", above=0)
-    ramp: float = setting(0.0, "share of the run over which the shaping sets in", low=0, high=1)
-
-
-class Course(NamedTuple):
-    """The environment's data under a `ramp`. Without one it is the tracks alone."""
-
-    tracks: Track | None
-    severity: Float[Array, ""] | float
-    """The share of the penalties, and of the loss of grip, that holds."""
 
 
 class Race(NamedTuple):
@@ -87,24 +78,18 @@ class CarRacing(JaxEnv):
         env.shaped = self.rules.coached
         return env
 
-    def make_data(self, key: Key[Array, ""]) -> Any:
-        return self._data(None if self.track else random_tracks(key, _POOL), jnp.float32(0))
+    def make_data(self, key: Key[Array, ""]) -> Track | None:
+        return None if self.track else random_tracks(key, _POOL)
 
-    def refresh(self, key: Key[Array, ""], progress: Array, data: Any) -> Any:
-        def renew(old: Array, new: Array) -> Array:
-            return jnp.concatenate([old[_RENEWED:], new])
+    def refresh(self, key: Key[Array, ""], progress: Array, data: Track | None) -> Track | None:
+        if data is None:
+            return None
+        new = random_tracks(key, _RENEWED)
+        return jax.tree.map(lambda old, new: jnp.concatenate([old[_RENEWED:], new]), data, new)
 
-        tracks = _course(data).tracks
-        tracks = tracks and jax.tree.map(renew, tracks, random_tracks(key, _RENEWED))
-        return self._data(tracks, progress)
-
-    def _data(self, tracks: Track | None, progress: Array) -> Course | Track | None:
-        ramp = self.rules.ramp
-        return Course(tracks, jnp.minimum(progress / ramp, 1)) if ramp else tracks
-
-    def reset(self, key: Key[Array, ""], data: Any) -> tuple[Race, Array]:
+    def reset(self, key: Key[Array, ""], data: Track | None) -> tuple[Race, Array]:
         chosen = jax.random.randint(key, (), 0, _POOL)
-        track = self.track or jax.tree.map(lambda x: x[chosen], _course(data).tracks)
+        track = self.track or jax.tree.map(lambda x: x[chosen], data)
         road, zero = pave(track), jnp.int32(0)
         heading = track.points[0, 2]
         car = Car.parked(road.point[0], heading - _TUG * jnp.sin(heading))
@@ -115,8 +100,7 @@ class CarRacing(JaxEnv):
         controls = action if self.rules.continuous else jnp.asarray(CONTROLS)[action]
         # As in Box2D, contacts are found before the car moves, and grip follows them a step later.
         tiles, on_road = _contacts(state.road, state.car)
-        severity = _course(data).severity if self.shaped else 0
-        car = drive(state.car, controls, state.on_road, 1 + severity * (self.rules.grip - 1))
+        car = drive(state.car, controls, state.on_road, self.rules.grip if self.shaped else 1)
         visited = state.visited | tiles
         time, paid, length = state.time + 1, visited.sum(), state.road.length
         number = jnp.arange(MAX_POINTS) + 1
@@ -131,7 +115,7 @@ class CarRacing(JaxEnv):
         ends = fell | (paid == length), time >= self.rules.max_episode_steps
         if self.shaped:
             penalty, stuck, finished = self._shaping(state, race)
-            reward, ends = reward - severity * penalty, (fell | stuck, ends[1] | finished)
+            reward, ends = reward - penalty, (fell | stuck, ends[1] | finished)
         return race, observe(race), reward, *ends
 
     def _shaping(self, before: Race, after: Race) -> tuple[Array, Array, Array]:
@@ -162,10 +146,6 @@ class CarRacing(JaxEnv):
 
     def render(self, state: Race, data: Any) -> ArrayLike:
         return observe(state, *_SHOWN)
-
-
-def _course(data: Any) -> Course:
-    return data if isinstance(data, Course) else Course(data, 1.0)
 
 
 def _contacts(road: Road, car: Car) -> tuple[Bool[Array, " MAX_POINTS"], Bool[Array, " 4"]]:

@@ -96,6 +96,8 @@ def ppo(
 
     def start(keys: Keys, data: PyTree) -> tuple[Learner, PyTree, None]:
         weights = model.init(keys.key("weights"), config.normalize_observations, config.initial_std)
+        if config.initial_mean and actions.gaussian:
+            weights.params["actor_head"]["bias"] += jnp.array(config.initial_mean)
         learner = Learner(weights, *trainer.init(weights.params, keys, space))
         return (
             learner,

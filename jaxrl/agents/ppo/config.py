@@ -21,6 +21,9 @@ class PPOConfig(OnPolicyConfig):
     head_size: int = setting(0, "width of a ReLU layer in each head; 0 is none", low=0)
     shared_network: bool = setting(False, "one torso and LSTM for both the actor and the critic")
     learn_std: bool = setting(True, "or else Box actions keep their initial_std")
+    initial_mean: tuple[float, ...] = setting(
+        (), "of each Box action, in half-widths from the box's centre; none is the centre"
+    )
 
     mirror_coef: float = setting(0.0, "weight of the actor's asymmetry in the mirror", low=0)
     mirror_augmentation: bool = setting(False, "learn from the mirror image of each step too")

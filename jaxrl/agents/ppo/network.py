@@ -22,6 +22,10 @@ def make_network(
 ) -> tuple[PPOConfig, Any]:
     """The network, and `config` with a memory if the network has one."""
     outputs = actions.num_outputs, actions.gaussian
+    if config.initial_mean and whole is not None:
+        raise UsageError("initial_mean cannot move an actor_critic's actions; give that a bias")
+    if actions.gaussian and len(config.initial_mean) not in (0, actions.num_outputs):
+        raise UsageError(f"initial_mean needs a number for each of {actions.num_outputs} actions")
     if whole is None:
         torso = _default_torso(config) if torso is None else as_linen(torso)
         memory = lstm(config.lstm_size, config.lstm_layers)

@@ -74,7 +74,7 @@ class OnPolicyConfig(TorsoConfig):
 
     def unused(self, env: Env, own_network: bool) -> dict[str, str]:
         continuous = isinstance(env.action_space, spaces.Box)
-        names = "initial_std squash_actions learn_std action_levels"
+        names = "initial_std initial_mean squash_actions learn_std action_levels"
         return (
             unless(self.conv_channels, "conv_padding", "there are no conv_channels")
             | super().unused(env, own_network)

@@ -10,6 +10,7 @@ import numpy as np
 
 from jaxrl.runs import hosts
 from jaxrl.runs.execute.batching import Batch
+from jaxrl.runs.execute.program import side_by_side
 from jaxrl.runs.execute.signals import StopRequest
 from jaxrl.runs.execute.training_run import Diverged, TrainingRun
 from jaxrl.runs.report import plots
@@ -18,8 +19,11 @@ from jaxrl_envs import UsageError
 
 _log = logging.getLogger(__name__)
 
-_CHUNK_SECONDS = 1.0
-"""How long a compiled call should take, and so how soon the host sees a signal."""
+_CHUNK_SECONDS, _LONGEST_CHUNK = 1.0, 4.0
+"""How long a compiled call should take, and so how soon the host sees a signal.
+
+Seeds that take turns get that long each, up to a limit, since a turn copies the seed's replay.
+"""
 
 _SAVE_SECONDS, _SAVE_SHARE = 10.0, 0.05
 
@@ -102,7 +106,11 @@ class Loop:
         for run, result in zip(runs, results, strict=True):
             run.move_to(*result)
         self.iteration = max(run.iteration for run in runs)
-        return max(1, int(count * min(_CHUNK_SECONDS, self._save_interval()) / seconds))
+        return max(1, int(count * self._chunk_seconds() / seconds))
+
+    def _chunk_seconds(self) -> float:
+        turns = 1 if side_by_side(self.program.env) else self.program.config.seeds
+        return min(turns * _CHUNK_SECONDS, _LONGEST_CHUNK, self._save_interval())
 
     def _sound(self) -> list[TrainingRun]:
         return [run for run in self.runs if run.failure is None]

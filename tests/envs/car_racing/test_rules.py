@@ -109,19 +109,6 @@ def test_only_training_has_less_grip(training):
     assert speed == pytest.approx(50 - 0.02 * 1600 * (0.5 if training else 1) / 7.302, abs=1e-3)
 
 
-def test_a_ramp_brings_the_shaping_in_over_its_share_of_the_run():
-    rules = Rules(coached=True, stuck_penalty=40, patience=1, ramp=0.5)
-    env, key = CarRacing(rules, CIRCLE).for_training(), jax.random.key(0)
-
-    @jax.jit
-    def reward(progress):
-        data = env.refresh(key, progress, env.make_data(key))
-        return env.step(key, env.reset(key, data)[0]._replace(front=10, paid=2), 0, data)[2]
-
-    found = [reward(x) for x in (0.0, 0.125, 0.5, 1.0)]
-    np.testing.assert_allclose(found, [-0.1, -10.1, -40.1, -40.1], atol=1e-4)
-
-
 def test_only_training_is_shaped_and_a_given_track_is_driven():
     env = jaxrl.make_env("car-racing", coached=True, patience=3, track=CIRCLE.tolist())
     first, plain = play(env, np.zeros((6, 1), int))
