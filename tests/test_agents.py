@@ -98,7 +98,7 @@ def test_an_agent_is_pure_and_resumes_exactly(built, tmp_path, monkeypatch):
     assert "callback" not in lowered.mlir_module()
 
 
-@every_agent("codegen")
+@every_agent("codegen", "car-racing")  # Their agents are `iqn`'s and `h1`'s.
 def test_an_agent_under_vmap_equals_separate_seeds(built, full_precision):
     agent, _, step, states = built
     mapped = jax.jit(jax.vmap(agent.step))(each(lambda *x: jnp.stack(x), *states))
@@ -106,7 +106,7 @@ def test_an_agent_under_vmap_equals_separate_seeds(built, full_precision):
         close(each(lambda x, seed=seed: x[seed], mapped), step(state))
 
 
-@every_agent("codegen")  # It takes minutes to compile, and shares its loop with `iqn`.
+@every_agent("codegen", "h1")  # Slow to compile, and their agents are `iqn`'s and the car's.
 def test_an_agent_on_two_devices_equals_one(built, four_devices, full_precision):
     _, shared, step, states = built
     after, _ = alone = step(states[0])

@@ -18,9 +18,17 @@ NEEDS = {
 }
 WAITS = {"iqn-atari": ["io_callback"], "world-model": ["cond"], "codegen": ["while"]}
 """The emulator's step, the end of a generation, and the search for new problems."""
+VARIATIONS = ("car-racing-continuous", "car-racing-finetune", "h1", "jvrc_walk", "jvrc_joystick")
+"""Of `car-racing`, `jvrc_step` and `g1_joystick`."""
 
 
-@pytest.mark.parametrize("name", configs.preset_names())
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(x, marks=[pytest.mark.extended] * (x in VARIATIONS))
+        for x in configs.preset_names()
+    ],
+)
 def test_an_iteration_of_a_large_preset_makes_the_host_wait_once_at_most(name):
     pytest.importorskip(NEEDS.get(name, "jax"))
     default, large = (configs.merge(configs.preset_settings(name, size)) for size in configs.SIZES)

@@ -50,6 +50,8 @@ _AGENTS = {  # The preset's environments, other numbers of them, and numbers of 
     "world-model": (32, (128,), (4,)),
     "dream": (4, (), ()),
     "car-racing": (32, (64,), (2,)),
+    "car-racing-continuous": (32, (), ()),
+    "car-racing-finetune": (32, (), ()),
     "h1": (128, (512,), (2,)),
     "jvrc_walk": (128, (), ()),
     "jvrc_step": (128, (), ()),

@@ -110,7 +110,9 @@ class Wide(Scaled):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["ppo-lstm", "iqn", "world-model", "dream"])
+@pytest.mark.parametrize(
+    "name", ["ppo-lstm", "iqn", "world-model", pytest.param("dream", marks=pytest.mark.extended)]
+)
 def test_with_x64_an_agent_trains_and_the_environment_has_its_64_bits(name):
     with jax.enable_x64(True):
         agent = jaxrl.build(jaxrl.preset(name, env=Wide, **SMALL[name]))

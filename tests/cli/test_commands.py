@@ -92,7 +92,7 @@ def test_flags_override_the_file_which_overrides_the_preset(cli):
     listing = cli("list").out
     assert f"{run}  ppo on worlds:Drift, 32 of 32 steps" in listing
     assert all(name in listing for name in ("ppo-lstm", "Breakout-MinAtar", "LunarLander-v3"))
-    assert "  jvrc_joystick  PPO" in listing
+    assert "  car-racing-continuous  PPO" in listing
 
 
 def test_out_never_overwrites(cli):

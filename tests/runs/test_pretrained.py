@@ -7,6 +7,8 @@ import pytest
 import jaxrl
 from jaxrl.runs.store import config as configs
 from jaxrl.runs.store import migrations, pretrained
+from jaxrl.runs.store.folder import RunFolder
+from support import TINY, assert_same
 
 pytestmark = pytest.mark.slow
 
@@ -50,6 +52,17 @@ def test_shipped_policies_do_their_tasks(cli, line, least):
 def test_the_shipped_driver_drives(cli):
     result = json.loads(cli("eval pretrained/car-racing --episodes 2 --max-steps 400 --json").out)
     assert result["return_mean"] > 250  # Standing still scores -33.
+
+
+def test_a_shipped_run_keeps_its_weights_and_names_no_other_run(cli, tmp_path, monkeypatch):
+    line = f"train ppo {TINY} --total-steps 32 --eval-episodes 0"
+    cli(f"{line} --out first")
+    cli(f"{line} --init-from first --out second")
+    monkeypatch.setattr(pretrained, "_HOME", tmp_path / "package/pretrained")
+    pretrained.ship(RunFolder("second"), "mine")
+    shipped, run = jaxrl.load("pretrained/mine"), jaxrl.load("second")
+    assert_same(shipped.policy.weights, run.policy.weights)
+    assert vars(shipped.config) == vars(run.config) | {"init_from": None} != vars(run.config)
 
 
 def test_they_are_listed_and_a_wrong_name_is_answered(cli):

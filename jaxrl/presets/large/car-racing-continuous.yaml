@@ -1,4 +1,4 @@
-total_steps: 1e8
+total_steps: 3e7
 eval_episodes: 64
 compute_dtype: bfloat16
 num_envs: 2048

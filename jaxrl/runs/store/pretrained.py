@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from jaxrl.runs.store import migrations
+from jaxrl.runs.store import migrations, yaml_io
 from jaxrl.runs.store.checkpoints import Checkpoint, Checkpoints
+from jaxrl.runs.store.files import write_atomically
 from jaxrl.runs.store.folder import RunFolder
 from jaxrl_envs import UsageError
 from jaxrl_envs.support.errors import choose
@@ -51,7 +52,8 @@ def ship(run: RunFolder, name: str) -> None:
     if (checkpoint := Checkpoints(run.checkpoints).newest("policy")) is None:
         raise UsageError(f"{run.path} has no checkpoint yet")
     (home := _HOME / name).mkdir(parents=True, exist_ok=True)
-    for file in (run.config, run.record):
-        shutil.copyfile(file, home / file.name)
+    shutil.copyfile(run.record, home / run.record.name)
+    elsewhere = {"init_from": None, "imitate": None}  # Paths that only the trainer's machine has.
+    write_atomically(home / run.config.name, yaml_io.dump(run.read_settings() | elsewhere))
     arrays = checkpoint.parts["policy"] | {_STEPS: np.array(checkpoint.step)}
     np.savez_compressed(home / _WEIGHTS, allow_pickle=False, **arrays)
