@@ -51,7 +51,7 @@ _AGENTS = {  # The preset's environments, other numbers of them, and numbers of 
     "dream": (4, (), ()),
     "car-racing": (32, (64,), (2,)),
     "car-racing-continuous": (32, (), ()),
-    "car-racing-finetune": (32, (), ()),
+    "car-racing-finetune": (64, (), ()),
     "h1": (128, (512,), (2,)),
     "jvrc_walk": (128, (), ()),
     "jvrc_step": (128, (), ()),

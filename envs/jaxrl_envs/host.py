@@ -2,6 +2,7 @@
 
 import abc
 import contextlib
+import copy
 import functools
 import itertools
 import weakref
@@ -71,6 +72,7 @@ class HostEnv(Env):
     errors: list[BaseException] | None = None
     """If it is a list, what a step raises goes there, and the simulators then only blow up. So a
     compiled loop can end in good order; see `has_failed`."""
+    _plays_once: bool = False
 
     @abc.abstractmethod
     def open(self, seeds: list[int]) -> Simulators:
@@ -97,6 +99,15 @@ class HostEnv(Env):
             raise UsageError(f"{self.name} cannot repeat actions; set action_repeat to 1")
         self._bridges.add(bridge := _Bridge(self, repeat))
         return VectorEnv(bridge.reset, lambda *_: None, bridge.step, bridge.close)
+
+
+def playing_once(env: Env) -> Env:
+    """For scoring first episodes: simulators that can wait do so, once theirs has ended."""
+    if not isinstance(env, HostEnv) or not env.pausable:
+        return env
+    twin = copy.copy(env)
+    twin._bridges, twin._plays_once = env._bridges, True
+    return twin
 
 
 class _State(NamedTuple):
@@ -166,7 +177,8 @@ class _Bridge:
     def _open(self, seeds: Array) -> tuple[np.int32, PyTree]:
         handle = next(self.handles)
         with self._holding_errors():
-            pool = self.pools[handle] = self.env.open(np.asarray(seeds).tolist())
+            pool = self.env.open(np.asarray(seeds).tolist())
+            pool = self.pools[handle] = _FirstEpisodes(pool) if self.env._plays_once else pool
             return np.int32(handle), pool.reset(np.arange(len(seeds)))
         return _FAILED, self._blank(len(seeds))
 
@@ -203,6 +215,31 @@ class _Bridge:
         if len(ended := np.flatnonzero(terminated | truncated | diverged)):
             observation = _replaced(final, ended, pool.reset(ended))
         return handle, observation, final, reward, terminated, truncated, diverged, steps
+
+
+class _FirstEpisodes:
+    """`Pausable` simulators, each of which stays at its last observation instead of restarting."""
+
+    def __init__(self, pool: Any) -> None:
+        self.pool, self.seen, self.live = pool, None, np.arange(0)
+
+    def reset(self, indices: np.ndarray) -> PyTree[np.ndarray]:
+        if self.seen is None:
+            self.seen, self.live = self.pool.reset(indices), indices
+        else:
+            self.live = np.setdiff1d(self.live, indices)
+        return jax.tree.map(lambda x: x[indices], self.seen)
+
+    def step(self, actions: np.ndarray) -> HostStep:
+        reward, (terminated, truncated) = np.zeros(len(actions)), np.zeros((2, len(actions)), bool)
+        if len(live := self.live):
+            seen, *results = self.pool.step_some(live, actions[live])
+            reward[live], terminated[live], truncated[live] = results
+            self.seen = _replaced(self.seen, live, seen)
+        return self.seen, reward, terminated, truncated
+
+    def close(self) -> None:
+        self.pool.close()
 
 
 def _repeat(pool: Any, actions: np.ndarray, times: int) -> tuple[Any, ...]:

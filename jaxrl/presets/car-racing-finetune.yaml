@@ -11,7 +11,7 @@ env_args:
   patience: 150
   stuck_penalty: 100
   grip: 0.85
-total_steps: 14e6
+total_steps: 12e6
 eval_episodes: 16
 crop_images: [0, 80, 0, 96]
 grey_images: true
@@ -20,7 +20,7 @@ edge_thresholds: [50, 150]
 shrink_images: 2
 normalize_observations: false
 action_repeat: 3
-num_envs: 32
+num_envs: 64
 num_steps: 64
 sequence_length: 16
 num_epochs: 2
@@ -32,7 +32,7 @@ hidden_sizes: [128]
 activation: relu
 lstm_size: 128
 shared_network: true
-learning_rate: 7e-4
+learning_rate: 3e-4 # At 7e-4, with half the environments, a good driver can lose its way for good.
 gamma: 0.985
-gae_lambda: 0.9
+gae_lambda: 0.95
 entropy_coef: 0.002

@@ -55,6 +55,27 @@ def test_an_endless_episode_is_cut(policy):
     assert not episodes.ended.any()
 
 
+def test_a_host_simulator_takes_no_step_after_its_episode(policy):
+    limits, steps = [], []
+
+    class Uneven(GymCounter):
+        def reset(self, *, seed=None, options=None):
+            started = super().reset(seed=seed)
+            limits.append(limit := self.np_random.integers(1, 50))
+            self.limit = limit
+            return started
+
+        def step(self, action):
+            steps.append(action)
+            seen, reward, *_ = super().step(action)
+            return seen, reward, bool(seen[0] == self.limit), False, {}
+
+    env = jaxrl.make_env(Uneven)
+    del limits[:], steps[:]
+    returns = jaxrl.evaluate(policy, env, KEY, episodes=20)
+    assert returns.tolist() == limits and len(steps) == sum(limits)
+
+
 def test_host_simulators_are_opened_in_batches_and_closed(policy):
     opened = set()
 

@@ -144,13 +144,14 @@ def test_a_wrapper_may_give_a_step_its_form():
 
 def test_an_evaluation_that_raised_is_made_on_resuming(cli):
     Path("broken").touch()
-    with pytest.raises(ZeroDivisionError):  # Training takes 8 steps of each, and evaluation 16.
-        cli(f"{TRAIN}:Fails --env-args at=12 --total-steps 32 --eval-episodes 1 --out a")
+    short = "--num-steps 2 --total-steps 8"
+    with pytest.raises(ZeroDivisionError):  # Training takes 2 steps of each, and evaluation 4.
+        cli(f"{TRAIN}:Fails --env-args at=3 {short} --eval-episodes 1 --out a")
     Path("broken").unlink()
     cli("resume a")
     cli("resume a")
-    ((trained, evaluated),) = [(row["episode_length"], row["eval_length"]) for row in rows("a")]
-    assert trained == evaluated == 4 and jaxrl.load("a", "best").steps == 32
+    assert [(row["step"], row["eval_length"]) for row in rows("a")] == [(8, 4)]
+    assert jaxrl.load("a", "best").steps == 8
 
 
 def test_a_workers_simulator_may_start_programs():
