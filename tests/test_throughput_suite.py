@@ -7,7 +7,7 @@ import pytest
 import throughput
 from jaxrl.runs.store.config import preset_names
 from jaxrl_envs.registry import own_names
-from suite import against, cases
+from suite import against, cases, report
 
 
 def test_it_covers_every_preset_and_environment_of_ours():
@@ -29,6 +29,14 @@ def test_it_writes_json_a_table_and_a_plot_and_outlives_a_missing_peer(tmp_path,
     assert peer["ratio"] == ours["steps_per_second"] / peer["steps_per_second"]
     assert ours["compile_seconds"] > 0 and ours["peak_mb"] > 0 and "Nowhere" in missing["error"]
     assert written["hardware"]["processor"] in (tmp_path / "throughput.md").read_text()
+    assert (tmp_path / "throughput.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_plot_has_room_for_the_whole_suite(tmp_path):
+    same = {"library": "jaxrl", "steps_per_second": 1e3}
+    rows = [case._asdict() | same for case in cases.full(accelerator=True)]
+    hardware = dict.fromkeys(("processor", "cores", "python", "jax"), 1) | {"backend": "cpu"}
+    report.plot(tmp_path, hardware, rows)
     assert (tmp_path / "throughput.png").read_bytes().startswith(b"\x89PNG")
 
 

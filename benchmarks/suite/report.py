@@ -78,7 +78,8 @@ def _lines(axes, title, x, rows):
     for row in rows:
         points[row["name"]].append((row[x], row["steps_per_second"]))
     for index, (name, own) in enumerate(points.items()):
-        axes.loglog(*zip(*sorted(own), strict=True), marker="os"[index // 10], label=name)
+        marker = "os^D"[index // 10 % 4]  # The colours repeat after ten.
+        axes.loglog(*zip(*sorted(own), strict=True), marker=marker, label=name)
     axes.set(title=title, xlabel=x, ylabel="steps/s")
     axes.grid(alpha=0.3)
     if points:
