@@ -2,7 +2,6 @@
 
 import abc
 import contextlib
-import copy
 import functools
 import itertools
 import weakref
@@ -72,7 +71,6 @@ class HostEnv(Env):
     errors: list[BaseException] | None = None
     """If it is a list, what a step raises goes there, and the simulators then only blow up. So a
     compiled loop can end in good order; see `has_failed`."""
-    _plays_once: bool = False
 
     @abc.abstractmethod
     def open(self, seeds: list[int]) -> Simulators:
@@ -97,17 +95,14 @@ class HostEnv(Env):
     def vectorize(self, repeat: int = 1) -> VectorEnv:
         if repeat > 1 and not self.pausable:
             raise UsageError(f"{self.name} cannot repeat actions; set action_repeat to 1")
-        self._bridges.add(bridge := _Bridge(self, repeat))
-        return VectorEnv(bridge.reset, lambda *_: None, bridge.step, bridge.close)
+        return _Bridge(self, repeat).vector_env()
 
 
-def playing_once(env: Env) -> Env:
-    """For scoring first episodes: simulators that can wait do so, once theirs has ended."""
-    if not isinstance(env, HostEnv) or not env.pausable:
-        return env
-    twin = copy.copy(env)
-    twin._bridges, twin._plays_once = env._bridges, True
-    return twin
+def vectorize_for_scoring(env: Env) -> VectorEnv:
+    """`env.vectorize()`, except that a simulator that can wait does so after its first episode."""
+    if isinstance(env, HostEnv) and env.pausable:
+        return _Bridge(env, 1, once=True).vector_env()
+    return env.vectorize()
 
 
 class _State(NamedTuple):
@@ -132,11 +127,15 @@ class _Bridge:
     waits for the program that called it, and can deadlock.
     """
 
-    def __init__(self, env: HostEnv, repeat: int) -> None:
-        self.env, self.repeat = env, repeat
+    def __init__(self, env: HostEnv, repeat: int, once: bool = False) -> None:
+        self.env, self.repeat, self.once = env, repeat, once
         self.pools: dict[int, Simulators] = {}
         self.handles = itertools.count()
         weakref.finalize(self, _close_all, self.pools)
+        env._bridges.add(self)
+
+    def vector_env(self) -> VectorEnv:
+        return VectorEnv(self.reset, lambda *_: None, self.step, self.close)
 
     def reset(self, keys: Array, data: PyTree) -> tuple[_State, PyTree]:
         seeds = jax.vmap(lambda key: jax.random.bits(key, dtype=jnp.uint32) >> 1)(keys)
@@ -178,7 +177,7 @@ class _Bridge:
         handle = next(self.handles)
         with self._holding_errors():
             pool = self.env.open(np.asarray(seeds).tolist())
-            pool = self.pools[handle] = _FirstEpisodes(pool) if self.env._plays_once else pool
+            pool = self.pools[handle] = _FirstEpisodes(pool) if self.once else pool
             return np.int32(handle), pool.reset(np.arange(len(seeds)))
         return _FAILED, self._blank(len(seeds))
 

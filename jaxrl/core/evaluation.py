@@ -12,7 +12,7 @@ from jaxrl.core.keys import Keys, evaluation_seed
 from jaxrl.core.policy import Policy, check_fit, describe_spaces
 from jaxrl_envs import Env, optional
 from jaxrl_envs.episodes import select
-from jaxrl_envs.host import HostEnv, playing_once
+from jaxrl_envs.host import HostEnv, vectorize_for_scoring
 from jaxrl_envs.support.errors import positive_integer
 from jaxrl_envs.support.precision import in_32_bits
 
@@ -77,7 +77,7 @@ def play_episodes(
     episodes = positive_integer(episodes, "episodes", MAX_EPISODES)
     max_steps = positive_integer(max_steps, "max_steps")
     check_fit(describe_spaces(policy.behavior), env)
-    envs, names = playing_once(env).vectorize(), optional.outcomes(env)
+    envs, names = vectorize_for_scoring(env), optional.outcomes(env)
     batches = -(-episodes // (env.batch_size if isinstance(env, HostEnv) else _DEVICE_BATCH))
     size = -(-episodes // batches)
     seed = evaluation_seed(key)
