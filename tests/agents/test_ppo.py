@@ -153,6 +153,18 @@ def test_the_first_actions_centre_on_the_initial_mean():
         jaxrl.ppo(env, config, actor_critic=WithHeads())
 
 
+@pytest.mark.parametrize("spell", [lambda x: x, tuple], ids=["array", "tuple"])
+def test_the_initial_mean_can_be_traced(spell):
+    def first_action(mean):
+        config = jaxrl.PPOConfig(initial_mean=spell(mean))
+        agent = jaxrl.ppo(Bandit(spaces.Box(0, 4, (2,)), 1), config)
+        policy = agent.policy(agent.init(KEY, 1))
+        return policy.act(np.ones((1, 1)), policy.initial_memory(1))[0]
+
+    actions = jax.jit(first_action)(np.array([0.5, -0.25]))
+    np.testing.assert_allclose(actions, [[3, 1.5]], atol=0.05)
+
+
 class WithHeads(nn.Module):
     def __call__(self, x):
         return x, x[:, 0]

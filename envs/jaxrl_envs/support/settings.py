@@ -20,6 +20,7 @@ from decimal import Decimal, InvalidOperation
 from typing import Any, Literal, TypeVar
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax.core import Tracer
 
@@ -146,7 +147,9 @@ def read(value: Any, kind: Any, field: dataclasses.Field) -> Any:
     if isinstance(value, Tracer):
         if float not in (kind, *options):
             raise UsageError(f"{field.name} shapes the program, so it cannot be traced")
-        return value
+        if origin not in (tuple, list):
+            return value
+        return origin(_items(list(jnp.atleast_1d(value)), kind, field))
     if isinstance(value, np.generic | np.ndarray | jax.Array):
         value = value.tolist()
     if kind in _SCALARS and type(value) is kind and value == field.default:

@@ -22,7 +22,7 @@ class PPOConfig(OnPolicyConfig):
     shared_network: bool = setting(False, "one torso and LSTM for both the actor and the critic")
     learn_std: bool = setting(True, "or else Box actions keep their initial_std")
     initial_mean: tuple[float, ...] = setting(
-        (), "of each Box action, in half-widths from the box's centre; none is the centre"
+        (), "of each Box action, in half-widths from the box's centre and before any tanh"
     )
 
     mirror_coef: float = setting(0.0, "weight of the actor's asymmetry in the mirror", low=0)
