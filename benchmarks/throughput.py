@@ -54,9 +54,13 @@ def race_with_commit(parser, options):
         parser.error(f"no preset is named {min(unknown)}; choose from {', '.join(cases.PRESETS)}")
     if (commit := against.resolve(options.against)) is None:
         parser.error(f"git knows no commit {options.against}")
+    wanted = options.only or cases.PRESETS
+    if not (names := [name for name in wanted if against.has_preset(commit, name)]):
+        parser.error(f"{commit} has none of these presets: {', '.join(wanted)}")
+    if newer := [name for name in wanted if name not in names]:
+        print(f"Left out, since {commit} lacks them: {', '.join(newer)}", file=sys.stderr)
     clock = "cpu_seconds" if options.cpu_time else "seconds"
-    names, repeats = options.only or cases.PRESETS, options.repeats or against.REPEATS
-    return against.run(commit, names, repeats, clock, options.out)
+    return against.run(commit, names, options.repeats or against.REPEATS, clock, options.out)
 
 
 def run_suite(parser, options):

@@ -62,6 +62,17 @@ def test_it_races_a_preset_with_a_commit(tmp_path):
     assert "| `dqn` |" in (tmp_path / "against.md").read_text()
 
 
+def test_a_preset_that_the_commit_lacks_is_left_out(monkeypatch, capsys):
+    if against.resolve(released := "8876615") is None:
+        pytest.skip("needs the git history")
+    monkeypatch.setattr(against, "run", lambda commit, names, *_: names)
+    assert throughput.main(["--against", released, "--only", "dream", "dqn"]) == ["dqn"]
+    assert "lacks them: dream" in capsys.readouterr().err
+    with pytest.raises(SystemExit):
+        throughput.main(["--against", released, "--only", "dream"])
+    assert "has none of these presets: dream" in capsys.readouterr().err
+
+
 def test_a_race_names_what_is_over_three_percent_slower():
     def row(name, ratio, seconds):
         sides = {"before": {"compile_seconds": 100}, "after": {"compile_seconds": seconds}}

@@ -34,6 +34,10 @@ def resolve(name):
     return None if done.returncode else done.stdout.decode().strip()
 
 
+def has_preset(commit, name):
+    return not _git("cat-file", "-e", f"{commit}:jaxrl/presets/{name}.yaml").returncode
+
+
 def run(commit, names, repeats, clock, out):
     """Prints and writes the table, and returns the exit status."""
     hardware, rows = measuring.hardware(), []
