@@ -30,7 +30,7 @@ hidden_sizes: [128]
 activation: relu
 lstm_size: 128
 shared_network: true
-initial_mean: [0, 0, -1.3] # Off the brake. Half of it, the box's centre, leaves the car crawling.
+initial_mean: [0, 0, -1.3] # At the box's centre the brake is half on, and the car crawls.
 learning_rate: 1e-3
 gamma: 0.98
 gae_lambda: 0.9

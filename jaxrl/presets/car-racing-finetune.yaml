@@ -32,7 +32,7 @@ hidden_sizes: [128]
 activation: relu
 lstm_size: 128
 shared_network: true
-learning_rate: 3e-4 # At 7e-4 with 32 environments, a run's score fell and did not come back.
+learning_rate: 3e-4 # Larger steps can make the score collapse.
 gamma: 0.985
 gae_lambda: 0.95
 entropy_coef: 0.002

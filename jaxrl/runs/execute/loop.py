@@ -22,7 +22,7 @@ _log = logging.getLogger(__name__)
 _CHUNK_SECONDS, _LONGEST_CHUNK = 1.0, 4.0
 """How long a compiled call should take, and so how soon the host sees a signal.
 
-Seeds that take turns get that long each, up to a limit, since a turn copies the seed's replay.
+On a CPU several seeds get that long each, up to a limit, since a call copies their replays.
 """
 
 _SAVE_SECONDS, _SAVE_SHARE = 10.0, 0.05

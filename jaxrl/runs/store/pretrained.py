@@ -46,14 +46,18 @@ def read(folder: RunFolder, which: str) -> Checkpoint | None:
 
 
 def ship(run: RunFolder, name: str) -> None:
-    """Copies the latest policy of `run` into the package, as `pretrained/NAME`."""
+    """Copies the latest policy of `run` into the package, as `pretrained/NAME`.
+
+    Its config drops `init_from` and `imitate`, which are paths on the trainer's machine. Its steps
+    are this run's alone.
+    """
     if run.version < migrations.FORMAT_VERSION:
         raise UsageError(f"{run.path} has an older format; train it again to ship it")
     if (checkpoint := Checkpoints(run.checkpoints).newest("policy")) is None:
         raise UsageError(f"{run.path} has no checkpoint yet")
     (home := _HOME / name).mkdir(parents=True, exist_ok=True)
     shutil.copyfile(run.record, home / run.record.name)
-    elsewhere = {"init_from": None, "imitate": None}  # Paths that only the trainer's machine has.
+    elsewhere = {"init_from": None, "imitate": None}
     write_atomically(home / run.config.name, yaml_io.dump(run.read_settings() | elsewhere))
     arrays = checkpoint.parts["policy"] | {_STEPS: np.array(checkpoint.step)}
     np.savez_compressed(home / _WEIGHTS, allow_pickle=False, **arrays)
