@@ -49,8 +49,11 @@ def test_shipped_policies_do_their_tasks(cli, line, least):
     assert all(np.median(result["outcomes"][name]) >= x for name, x in least.items())
 
 
-def test_the_shipped_driver_drives(cli):
-    result = json.loads(cli("eval pretrained/car-racing --episodes 2 --max-steps 400 --json").out)
+@pytest.mark.parametrize(
+    "name", ["car-racing-finetune", pytest.param("car-racing", marks=pytest.mark.extended)]
+)
+def test_the_shipped_drivers_drive(cli, name):
+    result = json.loads(cli(f"eval pretrained/{name} --episodes 2 --max-steps 400 --json").out)
     assert result["return_mean"] > 250  # Standing still scores -33.
 
 
