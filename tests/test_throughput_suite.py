@@ -32,6 +32,15 @@ def test_it_writes_json_a_table_and_a_plot_and_outlives_a_missing_peer(tmp_path,
     assert (tmp_path / "throughput.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["ppo", pytest.param("dqn", marks=pytest.mark.extended)])
+def test_it_measures_a_preset_at_another_size(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(cases, "quick", lambda: [cases.agent(name, 4)])
+    assert throughput.main(["--quick", "--repeats", "1", "--out", str(tmp_path)]) == 0
+    (row,) = json.loads((tmp_path / "throughput.json").read_text())["rows"]
+    assert (row["name"], row["envs"]) == (name, 4) and row["steps_per_second"] > 0
+
+
 def test_the_plot_has_room_for_the_whole_suite(tmp_path):
     same = {"library": "jaxrl", "steps_per_second": 1e3}
     rows = [case._asdict() | same for case in cases.full(accelerator=True)]

@@ -131,7 +131,7 @@ def stepping(agent):
 def preset(name, num_envs, seeds, size="default", **changes):
     """More environments than the preset's get as much more learning."""
     config = configs.merge(configs.preset_settings(name, size))
-    if hasattr(config, "batch_size"):
+    if "batch_size" in vars(config):  # PPO's is a property, which grows by itself.
         changes["batch_size"] = config.batch_size * num_envs // config.num_envs
     config = replace(config, num_envs=num_envs, seeds=seeds, **changes)
     return work.train_as_a_run(Program, config)[0]
