@@ -8,7 +8,7 @@ from offline.timing import population, throughput
 from offline.training import Goal, train
 from suite import cases
 
-_MINATAR = {"Breakout": 28, "Asterix": 65.8, "Freeway": 65.9, "SpaceInvaders": 163}
+_MINATAR = {"Breakout": 40.7, "Asterix": 67.8, "Freeway": 66.4, "SpaceInvaders": 163.7}
 """The default size's scores, from docs/results.md."""
 
 _WALKING = 340
