@@ -149,7 +149,7 @@ def read(value: Any, kind: Any, field: dataclasses.Field) -> Any:
             raise UsageError(f"{field.name} shapes the program, so it cannot be traced")
         if origin not in (tuple, list):
             return value
-        return origin(_items(list(jnp.atleast_1d(value)), kind, field))
+        value = list(jnp.atleast_1d(value))
     if isinstance(value, np.generic | np.ndarray | jax.Array):
         value = value.tolist()
     if kind in _SCALARS and type(value) is kind and value == field.default:
